@@ -1,0 +1,65 @@
+"""Rank aggregation and unsupervised re-ranking."""
+
+from rerank.errors import RerankError
+from rerank.evaluation import Evaluation, evaluate
+from rerank.evaluation.classes import Classes
+from rerank.evaluation.judged import Judged
+from rerank.evaluation.qrels import Answers, Qrels
+from rerank.formats import read, write
+from rerank.formats.features import read_features
+from rerank.formats.lists import read_lists, write_lists
+from rerank.formats.truth import (
+    read_answers,
+    read_classes,
+    read_qrels,
+    write_answers,
+    write_classes,
+    write_qrels,
+)
+from rerank.kernels.blocks import threads
+from rerank.neighbours import Features, knn
+from rerank.parameters import Between, Count, Positive, Share, Weights
+from rerank.pipeline import fuse, refine
+from rerank.plugins import load_plugins
+from rerank.ranking import Ranking
+from rerank.registry import fuser, methods, metric, ranker, reranker
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Answers",
+    "Between",
+    "Classes",
+    "Count",
+    "Evaluation",
+    "Features",
+    "Judged",
+    "Positive",
+    "Qrels",
+    "Ranking",
+    "RerankError",
+    "Share",
+    "Weights",
+    "evaluate",
+    "fuse",
+    "fuser",
+    "knn",
+    "load_plugins",
+    "methods",
+    "metric",
+    "ranker",
+    "read",
+    "read_answers",
+    "read_classes",
+    "read_features",
+    "read_lists",
+    "read_qrels",
+    "refine",
+    "reranker",
+    "threads",
+    "write",
+    "write_answers",
+    "write_classes",
+    "write_lists",
+    "write_qrels",
+]

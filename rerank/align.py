@@ -1,0 +1,110 @@
+"""Lining Rankings up, so that a row is the same query and a number the same item in each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rerank.errors import RerankError
+from rerank.kernels.rows import renumber
+from rerank.kernels.types import PADDING, Array, Items
+from rerank.names import Names, as_names, in_counting_order, name_of, positions, unite
+from rerank.ranking import Ranking
+
+
+def align(rankings: Sequence[Ranking]) -> list[Ranking]:
+    """The same lists over the union of their queries and of their items.
+
+    Queries line up by id where they have ids, and otherwise by row.
+    """
+    labels = [r.origin.path or f"input {number}" for number, r in enumerate(rankings, 1)]
+    # Whose order counts: a collection's, then a lists file's, then the first input's.
+    order = sorted(
+        range(len(rankings)), key=lambda i: (not rankings[i].collection, not rankings[i].numbered)
+    )
+    base = rankings[order[0]]
+    item_names, numbers = _unite({i: rankings[i].item_names for i in order})
+    query_names, rows = _unite({i: rankings[i].query_names for i in order})
+    n_items = max(r.n_items for r in rankings) if item_names is None else len(item_names)
+    n_queries = len(base) if query_names is None else len(query_names)
+
+    for ranking, label in zip(rankings, labels, strict=True):
+        if item_names is not None and ranking.item_names is None:
+            _check_numbers_are_names(ranking, label, item_names)
+        if ranking.query_names is None:
+            _check_rows(ranking, label, n_queries, None if base.collection else query_names)
+        elif ranking.collection and base.item_names is not None and len(ranking) < n_queries:
+            _check_same_collection(ranking, label, rankings, labels)
+
+    collection = base.collection and n_queries == n_items == len(base)
+    return [
+        ranking.replace(
+            items=_place(_renumber(ranking.items, numbers.get(i)), rows.get(i), n_queries, PADDING),
+            scores=(
+                None
+                if ranking.scores is None
+                else _place(ranking.scores, rows.get(i), n_queries, -np.inf)
+            ),
+            query_names=item_names if collection else query_names,
+            item_names=item_names,
+            n_items=n_items,
+            collection=collection,
+            numbered=base.numbered and (item_names is None or n_items == base.n_items),
+        )
+        for i, ranking in enumerate(rankings)
+    ]
+
+
+def _unite(names: dict[int, Names | None]) -> tuple[Names | None, dict[int, Items]]:
+    """The union of the names that exist, and new numbers for the inputs that need them."""
+    parts = {i: part for i, part in names.items() if part is not None}
+    first = next(iter(parts.values()), None)
+    if all(part is first or part.equals(first) for part in parts.values()):
+        return first, {}
+    union, numbers = unite(list(parts.values()))
+    return union, dict(zip(parts, numbers, strict=True))
+
+
+def _renumber(items: Items, numbers: Items | None) -> Items:
+    return items if numbers is None else renumber(items, numbers)
+
+
+def _place(values: Array, rows: Items | None, n_rows: int, fill: float) -> Array:
+    if rows is None or np.array_equal(rows, np.arange(n_rows)):
+        return values
+    placed = np.full((n_rows, values.shape[1]), fill, values.dtype)
+    placed[rows] = values
+    return placed
+
+
+def _check_numbers_are_names(ranking: Ranking, label: str, names: Names) -> None:
+    if ranking.n_items > len(names) or not names.equals(as_names(np.arange(len(names)))):
+        raise RerankError(
+            f"{label} has item numbers, but another input has names. Give --lists FILE to say "
+            "which name each number stands for, or --from named if the numbers are names."
+        )
+
+
+def _check_rows(ranking: Ranking, label: str, n_queries: int, ids: Names | None) -> None:
+    if len(ranking) != n_queries:
+        raise RerankError(
+            f"{label} has {len(ranking)} lists, but another input has {n_queries}. Lists without "
+            "query ids line up by row, so each input needs a line for every query."
+        )
+    if ids is not None and not in_counting_order(ids):
+        raise RerankError(
+            f"{label} has no query ids, and the other inputs' queries are in no evident order. "
+            "Give --query-lists FILE to name the query of each line."
+        )
+
+
+def _check_same_collection(
+    ranking: Ranking, label: str, others: Sequence[Ranking], labels: Sequence[str]
+) -> None:
+    for other, other_label in zip(others, labels, strict=True):
+        if other.collection and other.item_names is not None:
+            found = positions(other.item_names, ranking.item_names)
+            if found.min() < 0:
+                raise RerankError(
+                    f"{other_label} has a list for {name_of(other.item_names, found.argmin())!r}, "
+                    f"which {label} lacks. Both must rank the same collection."
+                )

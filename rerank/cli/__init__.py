@@ -1,0 +1,60 @@
+"""The `rerank` command. Each subcommand parses its options, calls the library, and prints."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rerank import RerankError, __version__
+from rerank.errors import suggest
+
+_COMMANDS = ["fuse", "refine", "eval", "knn", "convert", "methods"]
+
+
+class _Commands(click.Group):
+    """Loads a subcommand when it is asked for, and turns bad input into one message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
+        command: click.Command = import_module(f"rerank.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # the reader has what it wanted, as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (RerankError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+        except MemoryError as error:
+            click.echo(f"Error: out of memory. {error} Try a smaller --depth.", err=True)
+        raise click.exceptions.Exit(2)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), file=sys.stderr)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  rerank fuse a.txt b.txt -m rrf -m diffusion -o best.txt",
+)
+@click.version_option(__version__, message="rerank %(version)s")
+def main() -> None:
+    """Combine ranked lists, improve them without labels, and score them."""
+    logger = logging.getLogger("rerank")
+    logger.handlers = [_Messages()]
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,129 @@
+"""What people see: tables, notes and progress. Rich loads only when there is something to draw."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from rerank.evaluation import Evaluation
+from rerank.kernels.blocks import on_progress
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+    from rich.table import Table
+
+_PATIENCE = 0.7  # seconds before progress is worth showing
+
+
+class _Status:
+    """One transient line on a terminal, which appears only if the work takes a while."""
+
+    def __init__(self) -> None:
+        self.label, self.open = "Working", True
+        self._bar: Progress | None = None
+        self._lock = threading.Lock()
+
+    def show(self) -> None:
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        with self._lock:
+            if self.open:
+                label = TextColumn("{task.description}", markup=False)
+                columns = SpinnerColumn(), label, BarColumn(), TimeElapsedColumn()
+                bar = Progress(
+                    *columns, console=console(stderr=True), transient=True, redirect_stdout=False
+                )
+                bar.add_task(self.label, total=None)
+                bar.start()
+                self._bar = bar
+
+    def update(self, done: int, total: int) -> None:
+        if self._bar is not None:  # one short of the total, since a finished task stops its clock
+            [task] = self._bar.task_ids
+            self._bar.update(task, description=self.label, completed=done, total=total + 1)
+
+    def close(self) -> None:
+        with self._lock:
+            if self.open and self._bar is not None:
+                self._bar.stop()
+            self.open = False
+
+
+def _status() -> _Status:
+    return click.get_current_context().ensure_object(_Status)
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    status = _status()
+    timer = threading.Timer(_PATIENCE, status.show)
+    token = on_progress.set(status.update)
+    if sys.stderr.isatty():
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        status.close()
+        on_progress.reset(token)
+
+
+def stage(label: str, *, visible: bool = True) -> None:
+    """Name the work under way, or end the progress line before data reaches the terminal."""
+    _status().label = label
+    _status().update(0, 1)
+    if not visible:
+        _status().close()
+
+
+def notes(lines: Iterable[str]) -> None:
+    _status().close()
+    for line in dict.fromkeys(lines):
+        click.echo(line, err=True)
+
+
+def console(*, stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    # Users' text is never markup, and what goes to a file or a pipe is not squeezed to fit.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def table(*headings: str) -> Table:
+    from rich import box
+    from rich.table import Table
+
+    _status().close()
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        result.add_column(heading, overflow="fold")
+    return result
+
+
+def scores(rows: Sequence[tuple[str, Evaluation]], *, stderr: bool) -> None:
+    """A row for each evaluation, with the best of each metric in bold."""
+    from rich.text import Text
+
+    metrics = list(rows[0][1])
+    grid = table("", *metrics)
+    for column in grid.columns[1:]:
+        column.justify = "right"
+    best = {name: max(evaluation[name] for _, evaluation in rows) for name in metrics}
+    for label, evaluation in rows:
+        cells = [
+            Text(f"{value:.4f}", "bold" if value == best[name] and len(rows) > 1 else "")
+            for name, value in evaluation.items()
+        ]
+        grid.add_row(label, *cells)
+    screen = console(stderr=stderr)
+    screen.print(grid)
+    for convention in dict.fromkeys(evaluation.convention for _, evaluation in rows):
+        screen.print(convention, style="dim")
+    notes(f"{label}: {note}" for label, evaluation in rows for note in evaluation.notes)

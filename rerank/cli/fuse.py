@@ -1,0 +1,37 @@
+import click
+
+import rerank
+from rerank import RerankError
+from rerank.cli import display, options
+from rerank.cli.options import Inputs, Output, Scoring
+from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan
+
+
+@click.command(
+    "fuse", epilog=options.example("rerank fuse a.txt b.txt -m rrf -m diffusion -o best.txt")
+)
+@click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=options.FILE)
+@options.method_option(DEFAULT_FUSER, "A fuser", "add re-rankers")
+@click.option("--weights", metavar="2,1", help="How much each input counts.")
+@options.output_options("as the deepest input")
+@options.input_options
+@options.truth_options
+@options.run_options
+def command(
+    paths: tuple[str, ...],
+    methods: tuple[str, ...],
+    weights: str | None,
+    output: Output,
+    inputs: Inputs,
+    scoring: Scoring,
+) -> None:
+    """Combine several rankings of the same queries into one."""
+    if len(paths) < 2:
+        raise RerankError("fuse takes two or more inputs. To improve one, use `rerank refine`.")
+    settings = {} if weights is None else {"weights": weights}
+    plan(methods, "fuser", **settings)
+    rankings = inputs.read(paths, matrix_depth(output.depth))
+    before = dict(zip(paths, scoring.score(rankings), strict=False))
+    display.stage("Fusing")
+    result = rerank.fuse(rankings, methods, depth=output.depth, **settings)
+    options.deliver(result, " → ".join(methods), before, output, scoring)

@@ -1,0 +1,220 @@
+"""The options that several commands share, gathered into objects that act on them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+import rerank
+from rerank import Ranking, RerankError
+from rerank.cli import display
+from rerank.evaluation import Evaluation, metric_steps
+from rerank.evaluation.judged import Truth
+from rerank.formats import read_with
+from rerank.formats.options import Format, Layout, Options
+from rerank.kernels.blocks import map_ordered
+from rerank.pipeline import Depth
+from rerank.plugins import load_from_environment
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+FILE = click.Path(dir_okay=False, allow_dash=True)
+FORMATS = click.Choice(get_args(Format))
+
+
+def gather(keyword: str, into: Any, *options: Decorator) -> Decorator:
+    """Add options to a command, which gets them as one argument: the dataclass `into`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def gathered(**given: Any) -> Any:
+            group = into(**{field.name: given.pop(field.name) for field in fields(into)})
+            return function(**given, **{keyword: group})
+
+        command: Callable[..., Any] = gathered
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def example(*lines: str) -> str:
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def method_option(default: str, what: str, when_repeated: str) -> Decorator:
+    return click.option(
+        "-m",
+        "--method",
+        "methods",
+        multiple=True,
+        default=[default],
+        show_default=True,
+        metavar="METHOD",
+        help=f"{what}, as name or name:k=20. Repeat it to {when_repeated}. See `rerank methods`.",
+    )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    lists: str | None
+    query_lists: str | None
+    format: Format | None
+    layout: Layout | None
+
+    def read(self, paths: Sequence[str], matrix_depth: int | None) -> list[Ranking]:
+        if [*paths, self.lists, self.query_lists].count("-") > 1:
+            raise RerankError("only one input can be standard input.")
+        lists, queries = (None if p is None else _names(p) for p in (self.lists, self.query_lists))
+        options = Options(self.format, lists, queries, self.layout, matrix_depth)
+        display.stage("Reading")
+        return list(map_ordered(lambda path: read_with(path, options), paths))
+
+
+def _names(path: str) -> Any:
+    classes = click.get_current_context().params.get("classes")
+    if classes and Path(path).resolve() == Path(classes).resolve():
+        return rerank.read_classes(path).names
+    return rerank.read_lists(path)
+
+
+lists_option = click.option("--lists", type=FILE, help="The items' names, one a line, in order.")
+query_lists_option = click.option(
+    "--query-lists", type=FILE, help="The queries' names, where they are not items."
+)
+input_options = gather(
+    "inputs",
+    Inputs,
+    lists_option,
+    query_lists_option,
+    click.option(
+        "--from",
+        "format",
+        type=FORMATS,
+        metavar="FORMAT",
+        help="The inputs' format, where their content does not tell.",
+    ),
+    click.option(
+        "--layout",
+        type=click.Choice(get_args(Layout)),
+        metavar="LAYOUT",
+        help="Whose list a line is, where the content does not tell: item i's (collection), its "
+        "first entry's (unordered), or that of a query that is no item (gallery).",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    path: str
+    to: Format | None
+    depth: Depth
+
+    def write(self, ranking: Ranking) -> None:
+        display.stage("Writing", visible=self.path != "-")
+        rerank.write(ranking, self.path, self.to)
+        display.notes(ranking.notes)
+
+
+def parse_depth(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    if value in (None, "all"):
+        return value
+    if not value.isdecimal() or int(value) < 1:
+        raise click.BadParameter("give a whole number of at least 1, or all.")
+    return int(value)
+
+
+def depth_option(default: str) -> Decorator:
+    text = f"Items to keep for each query.  [default: {default}]"
+    return click.option("--depth", metavar="N|all", callback=parse_depth, help=text)
+
+
+def output_options(default_depth: str) -> Decorator:
+    return gather(
+        "output",
+        Output,
+        click.option("-o", "--output", "path", type=FILE, default="-", help="[default: stdout]"),
+        click.option(
+            "--to",
+            type=FORMATS,
+            metavar="FORMAT",
+            help=f"{', '.join(get_args(Format))}.  [default: by extension, else as the input]",
+        ),
+        depth_option(default_depth),
+    )
+
+
+@dataclass(frozen=True)
+class Scoring:
+    classes: str | None
+    qrels: str | None
+    answers: str | None
+    metrics: str | None
+    exclude_self: bool
+
+    @functools.cached_property
+    def truth(self) -> Truth | None:
+        readers: list[tuple[str | None, Callable[[str], Truth]]] = [
+            (self.classes, rerank.read_classes),
+            (self.qrels, rerank.read_qrels),
+            (self.answers, rerank.read_answers),
+        ]
+        given = [(path, read) for path, read in readers if path is not None]
+        if len(given) > 1 or (not given and (self.metrics or self.exclude_self)):
+            raise RerankError("give one of --classes, --qrels and --answers.")
+        metric_steps(self.metrics or [])
+        return next((read(path) for path, read in given), None)
+
+    def score(self, rankings: Sequence[Ranking]) -> list[Evaluation]:
+        """One evaluation for each Ranking, or none if there is no truth."""
+        if (truth := self.truth) is None:
+            return []
+        display.stage("Scoring")
+        return [
+            rerank.evaluate(ranking, truth, self.metrics, exclude_self=self.exclude_self)
+            for ranking in rankings
+        ]
+
+
+truth_options = gather(
+    "scoring",
+    Scoring,
+    click.option("--classes", type=FILE, help="Score against name:class lines."),
+    click.option("--qrels", type=FILE, help="Score against TREC judgments."),
+    click.option("--answers", type=FILE, help="Score against one right item for each query."),
+    click.option("--metrics", metavar="LIST", help="Such as map,p@20.  [default: suits the truth]"),
+    click.option(
+        "--exclude-self", is_flag=True, help="With --classes, a query is not its own hit."
+    ),
+)
+
+
+def deliver(
+    result: Ranking, label: str, before: dict[str, Evaluation], output: Output, scoring: Scoring
+) -> None:
+    """Write a command's result and, given a truth, show its scores below those of the inputs."""
+    after = scoring.score([result])
+    output.write(result)
+    if after:
+        display.scores([*before.items(), (label, after[0])], stderr=True)
+
+
+def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --plugins and --threads, and show progress while the command runs."""
+
+    @click.option(
+        "--plugins", type=click.Path(), multiple=True, help="A plugin file, or a folder of them."
+    )
+    @click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: one per core]")
+    @functools.wraps(function)
+    def run(plugins: tuple[str, ...], threads: int | None, **given: Any) -> Any:
+        load_from_environment()
+        rerank.load_plugins(*plugins)
+        with rerank.threads(threads), display.progress():
+            return function(**given)
+
+    return run

@@ -1,0 +1,61 @@
+"""What goes wrong with a user's input, said with its place, cause and cure."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import SupportsIndex
+
+from rerank.kernels.types import Ints
+
+
+class RerankError(ValueError):
+    """Input that cannot be used. The command line prints it and exits with status 2."""
+
+
+class FileError(RerankError):
+    """A fault in a file, at a line if one is to blame."""
+
+    def __init__(self, path: str, line: int | None, cause: str) -> None:
+        super().__init__(path, line, cause)
+        self.path, self.line, self.cause = path, line, cause
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}, line {self.line}"
+        return f"{place}: {self.cause}"
+
+
+class RowError(RerankError):
+    """A fault in one row of an array, which a reader restates as a line of its file."""
+
+    def __init__(self, row: SupportsIndex, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row, self.cause = int(row), cause
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.cause}"
+
+
+@contextmanager
+def rows_as_lines(path: str, lines: Ints) -> Iterator[None]:
+    """Restate errors as faults of a file, in which row i stood on `lines[i]`."""
+    try:
+        yield
+    except FileError:
+        raise
+    except RowError as error:
+        raise FileError(path, int(lines[error.row]), error.cause) from None
+    except RerankError as error:
+        raise FileError(path, None, str(error)) from None
+
+
+class NameTaken(RerankError):
+    """A plugin's method has the name of another."""
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """The end of a message about a wrong name: the nearest right one, or all of them."""
+    from difflib import get_close_matches
+
+    known = sorted(known)
+    if nearest := get_close_matches(typed.lower(), known, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(known)}." if known else "There are none."

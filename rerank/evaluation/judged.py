@@ -1,0 +1,79 @@
+"""What a metric is given, and what a ground truth has to provide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from rerank.kernels.types import Array, Bools, Floats, Ints
+from rerank.names import Names
+from rerank.ranking import Ranking
+
+UNJUDGED = -1
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The judged lists of a block of queries.
+
+    Attributes:
+        grades: Queries × depth: each result's grade. Unjudged results and padding have -1.
+        relevant: Per query: how many relevant items exist, found or not.
+        best_grades: Queries × any width: the grades of a perfect list. None if all are 1.
+        capped: Whether the convention expects at most k hits in a list cut at k.
+    """
+
+    grades: Array
+    relevant: Ints
+    best_grades: Array | None = None
+    capped: bool = False
+
+    @cached_property
+    def hits(self) -> Bools:
+        """Queries × depth: whether each result is relevant."""
+        return self.grades > 0
+
+    @cached_property
+    def _found(self) -> tuple[Ints, Ints]:
+        rows, columns = np.divmod(np.flatnonzero(self.hits), max(1, self.hits.shape[1]))
+        return rows, columns + 1
+
+    def sum_over_hits(self, value: Callable[[Ints, Ints], Array], k: int | None = None) -> Floats:
+        """Per query: the sum of `value(rank, nth)`, both from 1, over its hits down to rank k."""
+        rows, ranks = self._found
+        counts = np.bincount(rows, minlength=len(self.grades))
+        nth = np.arange(1, len(rows) + 1) - np.repeat(np.cumsum(counts) - counts, counts)
+        values = value(ranks, nth) * (ranks <= (np.inf if k is None else k))
+        return np.bincount(rows, values, minlength=len(self.grades)).astype(np.float64)
+
+    def expected(self, k: int | None) -> Ints:
+        """Per query: how many hits count as finding everything by rank k."""
+        return np.minimum(self.relevant, k) if self.capped and k is not None else self.relevant
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A ground truth lined up with one Ranking."""
+
+    judged: Callable[[slice], Judged]
+    queries: Names
+    convention: str
+    classes: Names | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Truth(Protocol):
+    """Classes, Qrels or Answers."""
+
+    @property
+    def default_metrics(self) -> tuple[str, ...]: ...
+
+    def judge(self, ranking: Ranking, *, exclude_self: bool) -> Judge: ...
+
+
+def ratio(part: Array, whole: Array) -> Floats:
+    """`part / whole`, and 0 where there is nothing to find."""
+    result: Floats = np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    return result

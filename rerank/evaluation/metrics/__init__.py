@@ -1,0 +1,10 @@
+"""The built-in metrics, and the module that holds each."""
+
+MODULES = {
+    "linear-map": "ranks",
+    "map": "precision",
+    "mrr": "ranks",
+    "ndcg": "gain",
+    "p": "precision",
+    "recall": "precision",
+}

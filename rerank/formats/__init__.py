@@ -1,0 +1,130 @@
+"""Reading and writing Rankings. Each format has a module; this one chooses among them."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any, cast, get_args
+
+from rerank.errors import FileError, RerankError, suggest
+from rerank.formats import matrix, npz, ranked_lists, submission, trec
+from rerank.formats.lists import read_lists
+from rerank.formats.options import Format, Layout, Options
+from rerank.formats.recognise import recognise
+from rerank.formats.streams import PathLike, label, reading, writing
+from rerank.formats.text import Text
+from rerank.kernels.types import Array
+from rerank.names import Names, NamesLike, distinct, matches
+from rerank.pipeline import Depth, checked_depth
+from rerank.ranking import Ranking
+
+Reader = Callable[[Text, Options], Ranking]
+Writer = Callable[[Ranking, Format], Iterator[Array]]
+
+_TEXT_FORMATS: dict[str, tuple[Reader, Writer]] = {
+    "named": (ranked_lists.read, ranked_lists.write),
+    "numeric": (ranked_lists.read, ranked_lists.write),
+    "numeric1": (ranked_lists.read, ranked_lists.write),
+    "distance": (matrix.read, matrix.write),
+    "similarity": (matrix.read, matrix.write),
+    "trec": (trec.read, trec.write),
+    "submission": (submission.read, submission.write),
+}
+_EXTENSIONS: dict[str, Format] = {
+    ".csv": "submission",
+    ".npz": "npz",
+    ".run": "trec",
+    ".trec": "trec",
+}
+
+
+def read(
+    path: PathLike,
+    *,
+    lists: PathLike | NamesLike | None = None,
+    query_lists: PathLike | NamesLike | None = None,
+    format: Format | None = None,
+    layout: Layout | None = None,
+    depth: Depth = None,
+) -> Ranking:
+    """Read ranked lists, a matrix, a TREC run, a submission or an npz file.
+
+    Args:
+        path: The file, which may be gzipped, or "-" for standard input.
+        lists: The items' names in order, or a lists file.
+        query_lists: The same for the queries, where they are not the items.
+        format: The format, for the rare file whose content does not tell.
+        layout: "collection" if line i belongs to item i, "unordered" if a line's first entry is
+            its query, "gallery" if the queries are not items. Also told from the content.
+        depth: How many items of each list to keep. A matrix is cut as it is read.
+    """
+    _check_choice("format", format, Format)
+    _check_choice("layout", layout, Layout)
+    limit = checked_depth(depth, None)
+    options = Options(format, _names(lists), _names(query_lists), layout, limit)
+    ranking = read_with(path, options)
+    return ranking if limit is None else ranking.cut(limit)
+
+
+def read_with(path: PathLike, options: Options) -> Ranking:
+    """`read`, except that `options.depth` cuts only matrices."""
+    with reading(path) as stream:
+        if stream.peek(6).startswith((npz.NPZ_MAGIC, npz.NPY_MAGIC)):
+            return npz.read(label(path), stream, options)
+        if options.format == "npz":
+            raise FileError(label(path), None, "it is not an npz file. Leave out --from.")
+        text = Text(label(path), stream)
+        options = replace(options, format=options.format or recognise(text.head, options))
+        reader, _ = _TEXT_FORMATS[options.format or "named"]
+        return reader(text, options)
+
+
+def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) -> None:
+    """Write a Ranking, whole or not at all.
+
+    Args:
+        ranking: What to write.
+        path: The file, gzipped if it ends in .gz, or "-" for standard output.
+        format: By default the one that the extension tells, else the one that was read.
+    """
+    _check_choice("format", format, Format)
+    format = format or _default_format(ranking, path)
+    if format in ("numeric", "numeric1", "distance", "similarity") and not ranking.numbered:
+        raise RerankError(
+            f"the {format} format refers to items by their line in a lists file. Give --lists FILE."
+        )
+    if format == "npz":
+        with writing(path) as stream:
+            npz.write(ranking, stream)
+        return
+    _, writer = _TEXT_FORMATS[format]
+    with writing(path) as stream:
+        for chunk in writer(ranking, format):
+            stream.write(chunk.data)
+
+
+def _default_format(ranking: Ranking, path: PathLike) -> Format:
+    extension = PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix
+    if extension in _EXTENSIONS:
+        return _EXTENSIONS[extension]
+    if ranking.origin.format is not None and not ranking.origin.is_matrix:
+        return cast(Format, ranking.origin.format)
+    if ranking.query_names is not None and not ranking.collection and not ranking.numbered:
+        return "trec"  # plain lists would lose the query ids
+    names = ranking.item_names
+    return (
+        "numeric"
+        if names is None or (ranking.numbered and matches(names, r"\s").any())
+        else "named"
+    )
+
+
+def _names(given: PathLike | NamesLike | None) -> Names | None:
+    if given is None:
+        return None
+    return read_lists(given) if isinstance(given, str | os.PathLike) else distinct(given)
+
+
+def _check_choice(what: str, value: str | None, choices: Any) -> None:
+    if value is not None and value not in get_args(choices):
+        raise RerankError(f"there is no {what} {value!r}. {suggest(value, get_args(choices))}")

@@ -1,0 +1,131 @@
+"""Feature vectors: .npy, or a table of numbers with or without a first column of names."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.formats import npz
+from rerank.formats.lists import read_lists
+from rerank.formats.options import Options
+from rerank.formats.recognise import dialect_of, rectangle
+from rerank.formats.streams import PathLike, label, reading
+from rerank.formats.text import NUMBER, Block, Text
+from rerank.kernels.blocks import map_ordered
+from rerank.kernels.types import Floats, Ints
+from rerank.names import Names, as_names, matches, name_of, positions
+from rerank.neighbours import Features
+
+_ID_HEADING = re.compile(r"(?i)^$|^(.*[_ ])?(id|name|index|file|filename|path|image|item)$")
+
+
+def read_features(
+    path: PathLike, lists: PathLike | None = None, *, named: bool | None = None
+) -> Features:
+    """Read one vector a row.
+
+    Args:
+        path: A .npy file, or text with numbers separated by commas, semicolons or spaces.
+        lists: A lists file, which names the rows, or orders them if they have names.
+        named: Whether the first column holds names. By default it does if it holds any text.
+    """
+    with reading(path) as stream:
+        if stream.peek(6).startswith((npz.NPY_MAGIC, npz.NPZ_MAGIC)):
+            with npz.loading(label(path), stream) as array:
+                if not isinstance(array, np.ndarray):
+                    raise RerankError("it is an archive. Save the vectors alone, as .npy.")
+                features = Features(array)
+        else:
+            features = _read_table(Text(label(path), stream), named)
+    if lists is None:
+        return features
+    names = read_lists(lists)
+    if len(names) != len(features):
+        cause = f"it has {len(features)} rows, but {label(lists)} has {len(names)} names."
+        raise FileError(label(path), None, cause)
+    if features.names is None:
+        return Features(features.vectors, names)
+    rows = positions(names, features.names)
+    if rows.min() < 0:
+        raise FileError(label(path), None, f"it has no row for {name_of(names, rows.argmin())!r}.")
+    return Features(features.vectors[rows], names)
+
+
+def _read_table(text: Text, named: bool | None) -> Features:
+    last = text.head.data.rstrip().rsplit(b"\n", 1)[-1]
+    mark = next((mark for mark in b"\t;," if mark in last), None)
+    delimiter = None if mark is None else chr(mark)
+
+    heading, rest = _split_first_column(text.head.head(1), delimiter)
+    cells = rest.fields("commas").values
+    words = len(cells) > 0 and not matches(cells, NUMBER).any()
+    counted = len(cells) > 2 and cells.equals(as_names(np.arange(len(cells))))  # pandas' header
+    first_row = text.head.head(1).fields("commas").values
+    if words or (counted and name_of(heading, 0) == ""):
+        if named is None and _ID_HEADING.match(name_of(heading, 0)):
+            named = True
+        data = text.head.data.split(b"\n", 1)[1]
+        text.head = Block(text.path, text.head.first_line + 1, data)
+        if not data.strip():
+            raise FileError(text.path, None, "it has a header and no vectors.")
+    elif len(first_row) > 2 and first_row.equals(as_names(np.arange(len(first_row)))):
+        cause = "this row numbers the columns. Remove the header, or put # before it."
+        raise FileError(text.path, text.head.first_line, cause)
+    if named is None:
+        named = _holds_names(text.head, delimiter)
+
+    def split(block: Block) -> tuple[Names | None, Block]:
+        return _split_first_column(block, delimiter) if named else (None, block)
+
+    separator = dialect_of(split(text.head.head(64))[1], Options()).separator
+    width = int(split(text.head)[1].head(64).fields(separator).counts[:1].sum())
+
+    def parse(block: Block) -> tuple[Names | None, Floats, Ints]:
+        names, numbers = split(block)
+        fields = numbers.fields(separator)
+        if names is not None and len(names) != len(fields.lines):
+            line = np.setdiff1d(block.lines()[1], fields.lines)[0]
+            raise FileError(text.path, int(line), "this row has a name and no numbers.")
+        return names, rectangle(fields, width), fields.lines
+
+    names, vectors, lines = zip(*map_ordered(parse, text), strict=True)
+    with rows_as_lines(text.path, np.concatenate(lines)):
+        return Features(np.concatenate(vectors), pa.concat_arrays(names) if named else None)
+
+
+def _split_first_column(block: Block, delimiter: str | None) -> tuple[Names, Block]:
+    """Each line's first cell, which may be quoted or hold spaces, and the block without them."""
+    stop = r"\s" if delimiter is None else delimiter
+    cell = re.compile(rf' *(?:"((?:[^"]|"")*)"|([^{stop}]*))'.encode())
+    names, rests = [], []
+    for line in block.data.split(b"\n")[:-1]:
+        match = cell.match(line)
+        assert match is not None
+        if line.strip(b" \t,;"):
+            names.append(match[2].strip() if match[1] is None else match[1].replace(b'""', b'"'))
+        rests.append(line[match.end() + 1 :])
+    return as_names(name.decode() for name in names), replace(block, data=b"\n".join([*rests, b""]))
+
+
+def _holds_names(head: Block, delimiter: str | None) -> bool:
+    column, rest = _split_first_column(head, delimiter)
+    column = pc.replace_substring(column, ",", ".")  # decimal commas get their own message
+    if matches(column, NUMBER).mean() <= 0.5 or matches(column, r"^0\d+$").any():
+        return True
+    if (
+        len(column) > 2
+        and matches(column, r"^\d+$").all()
+        and len(pc.unique(column)) == len(column)
+    ):
+        counts = (np.diff([int(number) for number in column.to_pylist()]) == 1).all()
+        if counts or not matches(rest.fields("commas").values, r"^-?\d+$").all():
+            raise FileError(
+                head.path,
+                None,
+                "its first column holds distinct whole numbers, which may be ids or values. "
+                "Give --names or --no-names.",
+            )
+    return False

@@ -1,0 +1,41 @@
+"""Lists files: one name a line. The line's number, from 0, is the item's."""
+
+import pyarrow.compute as pc
+
+from rerank.errors import rows_as_lines
+from rerank.formats.streams import PathLike, label, reading, writing
+from rerank.formats.text import Text, as_lines, check_names, check_not_comment
+from rerank.kernels.types import Ints
+from rerank.names import Names, NamesLike, distinct, encode, matches, name_of, split_last
+
+
+def read_lines(path: PathLike) -> tuple[Names, Ints]:
+    """A file's lines that are not blank, and their numbers."""
+    with reading(path) as stream:
+        lines, numbers = Text(label(path), stream).whole().lines()
+    # A spreadsheet quotes a line that holds its separator.
+    return pc.replace_substring_regex(lines, r'^"([^"]*)"$', r"\1"), numbers
+
+
+def read_lists(path: PathLike) -> Names:
+    """The names in a lists file. A classes file serves too, and gives its own order."""
+    lines, numbers = read_lines(path)
+    if matches(lines, ":").all():
+        names, classes = split_last(lines, ":")
+        if len(encode(classes)[0]) < len(encode(names)[0]) == len(lines):
+            return names
+    with rows_as_lines(label(path), numbers):
+        return distinct(lines)
+
+
+def check_lines(names: Names) -> None:
+    check_names(names, r"^$|^\s|\s$|[\r\n\x00]", "cannot be written as a line of its own.")
+    check_not_comment(name_of(names, 0))
+
+
+def write_lists(names: NamesLike, path: PathLike) -> None:
+    """Write a lists file, for example of a Ranking's `item_names`."""
+    lines = distinct(names)
+    check_lines(lines)
+    with writing(path) as stream:
+        stream.write(as_lines(lines).data)

@@ -1,0 +1,108 @@
+"""Contest submissions: a CSV with a header, then `query,item item item` in any order."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from rerank import interop
+from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.formats.options import Format, Options
+from rerank.formats.text import Block, Text, as_lines, check_names, check_words, join_rows
+from rerank.kernels.blocks import stream_blocks
+from rerank.kernels.rows import first_repeat, pad_rows
+from rerank.kernels.types import PADDING, Array
+from rerank.names import Names, as_names, distinct, encode, matches, take, text, to_arrow, to_numpy
+from rerank.ranking import Origin, Ranking
+
+CONTEST_HEADER = "Descritpion_ID,Top_20_Image_IDs"  # sic
+
+# A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
+_FORMULA = r"'*(?:[=@]|[-+].*[^\d. ])"
+_HEADING = re.compile(r"(?i)(^|[_ ])(q?ids?|query|queries|descri[a-z]+)$|^[a-z]+_?id$")
+
+
+def _rows(block: Block) -> list[tuple[int, list[str]]]:
+    """The rows that are not blank, with their line numbers and without trailing empty cells."""
+    first = block.data[: block.data.index(b"\n")]
+    delimiter = next((mark for mark in ",;\t" if mark.encode() in first), ",")
+    reader = csv.reader(
+        io.StringIO(block.data.decode()), delimiter=delimiter, skipinitialspace=True
+    )
+    csv.field_size_limit(2**31 - 1)
+    rows = [(block.first_line + reader.line_num - 1, [c.strip() for c in row]) for row in reader]
+    return [(line, row[:2] + [cell for cell in row[2:] if cell]) for line, row in rows if any(row)]
+
+
+def _has_header(rows: list[list[str]]) -> bool:
+    numbered = [bool(re.search(r"\d", row[0])) for row in rows[:3]]
+    by_contrast = len(rows) > 1 and all(numbered[1:])
+    return not numbered[0] and (by_contrast or bool(_HEADING.search(rows[0][0])))
+
+
+def looks_like(head: Block) -> bool:
+    rows = [row for _, row in _rows(head)]
+    if not rows or np.mean([len(row) == 2 for row in rows]) <= 0.5:
+        return False
+    return bool(_HEADING.search(rows[0][0])) or any(" " in row[-1] for row in rows[1:] or rows)
+
+
+def read(source: Text, options: Options) -> Ranking:
+    numbered = _rows(source.whole())
+    for line, row in numbered:
+        if len(row) != 2 or not row[0]:
+            cause = "a submission's rows have two cells: the query, then items separated by spaces."
+            raise FileError(source.path, line, cause)
+    header = None
+    if numbered and _has_header([row for _, row in numbered]):
+        header = ",".join(_cells(as_names(numbered.pop(0)[1])).to_pylist())
+    if not numbered:
+        raise FileError(source.path, None, "it has a header and no rows.")
+
+    queries, cells = (
+        pc.replace_substring_regex(as_names(column), f"^'({_FORMULA})", r"\1")
+        for column in zip(*(row for _, row in numbered), strict=True)
+    )
+    split = pc.ascii_split_whitespace(cells)
+    empty = matches(cells, "^$")
+    counts = np.diff(to_numpy(split.offsets))
+    names, numbers = encode(split.values.filter(to_arrow(np.repeat(~empty, counts))))
+    items = pad_rows(numbers, counts - empty)
+    with rows_as_lines(source.path, np.array([line for line, _ in numbered])):
+        if first_repeat(items):  # reported here, while rows are still in the file's order
+            Ranking(items, item_names=names)
+        arguments = interop.from_named_rows(
+            items,
+            names,
+            queries=distinct(queries),
+            lists=options.lists,
+            collection=options.collection,
+        )
+        return Ranking(**arguments, origin=Origin(source.path, "submission", header))
+
+
+def _cells(values: Names) -> Names:
+    """The values as CSV cells that stay text in a spreadsheet."""
+    values = pc.replace_substring_regex(values, f"^({_FORMULA})", r"'\1")
+    doubled = pc.replace_substring(values, '"', '""')
+    quoted = pc.binary_join_element_wise(text('"'), doubled, text('"'), text(""))
+    return pc.if_else(pc.match_substring_regex(values, '[",]'), quoted, values)
+
+
+def write(ranking: Ranking, format: Format) -> Iterator[Array]:
+    check_words(ranking.item_names, format)
+    check_names(ranking.query_names, r"^$|^\s|\s$|[\r\n\x00]", "cannot be written to a submission.")
+    if ranking.lengths.max() == 0:
+        raise RerankError("there are no results to write.")
+
+    def lines(block: slice) -> Array:
+        items = ranking.items[block]
+        lists = join_rows(take(ranking.item_names, items[items != PADDING]), ranking.lengths[block])
+        queries = take(ranking.query_names, np.arange(block.start, block.stop))
+        return as_lines(_cells(queries), ",", _cells(lists))
+
+    yield as_lines(as_names([ranking.origin.header or CONTEST_HEADER]))
+    yield from stream_blocks(lines, ranking.items.shape)

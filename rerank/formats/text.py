@@ -1,0 +1,178 @@
+"""Text as blocks of whole lines, and blocks as fields. Arrow does the work on each string."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from io import BufferedReader
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rerank.errors import FileError, RerankError
+from rerank.kernels.types import Array, Floats, Ints
+from rerank.names import (
+    Names,
+    from_bytes,
+    matches,
+    name_of,
+    take,
+    text,
+    to_arrow,
+    to_bytes,
+    to_numpy,
+)
+
+BLOCK_BYTES = 1 << 20
+WHOLE = r"^-?(0|[1-9]\d{0,8})$"
+NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+_COMMAS_TO_SPACES = bytes.maketrans(b',;"', b"   ")
+
+Separator = Literal["spaces", "commas"]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The fields of some lines, end to end. Blank lines are left out."""
+
+    path: str
+    values: Names
+    counts: Ints
+    lines: Ints
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each line's first field is."""
+        return np.cumsum(self.counts) - self.counts
+
+    def column(self, number: int) -> Names:
+        return take(self.values, self.starts + number)
+
+    def without_first_column(self) -> "Fields":
+        kept = np.delete(np.arange(len(self.values)), self.starts)
+        return replace(self, values=take(self.values, kept), counts=self.counts - 1)
+
+    def error(self, field: int | np.intp, cause: str) -> FileError:
+        """An error at a field, whose text stands for `{}` in the cause."""
+        line = self.lines[np.searchsorted(self.starts, field, side="right") - 1]
+        shown = repr(name_of(self.values, field)[:80])
+        return FileError(self.path, int(line), cause.replace("{}", shown))
+
+    def floats(self, cure: str, column: int | None = None) -> Floats:
+        """All fields as numbers, or those of one column."""
+        values = self.values if column is None else self.column(column)
+        try:
+            return to_numpy(values.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            at = matches(values, NUMBER).argmin()
+            field = at if column is None else self.starts[at] + column
+            raise self.error(field, f"{{}} is not a number. {cure}") from None
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines of UTF-8, each ending in a line feed."""
+
+    path: str
+    first_line: int
+    data: bytes
+
+    def lines(self) -> tuple[Names, Ints]:
+        """The lines that are not blank, trimmed, and their numbers."""
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
+        lines = pc.ascii_trim_whitespace(from_bytes(self.data, np.append(0, ends)))
+        filled = np.flatnonzero(to_numpy(pc.binary_length(lines)))
+        return lines if len(filled) == len(lines) else take(lines, filled), filled + self.first_line
+
+    def fields(self, separator: Separator = "spaces") -> Fields:
+        data = self.data.translate(_COMMAS_TO_SPACES) if separator == "commas" else self.data
+        lines, numbers = replace(self, data=data).lines()
+        split = pc.ascii_split_whitespace(lines)
+        return Fields(self.path, split.values, np.diff(to_numpy(split.offsets)), numbers)
+
+    def head(self, count: int) -> "Block":
+        *lines, _ = self.data.split(b"\n", count)
+        return replace(self, data=b"\n".join([*lines, b""]))
+
+
+class Text:
+    """A text file, read once from start to end. Comments at its top are skipped."""
+
+    def __init__(self, path: str, stream: BufferedReader) -> None:
+        self.path, self._stream, self._line = path, stream, 1
+        data = b""
+        # Recognition needs several lines, however long they are.
+        while data.count(b"\n") < 16 and (more := self._read()):
+            data = _skip_comments(data + more)
+        if not data:
+            raise FileError(path, None, "it is empty, or holds only # comments.")
+        self.head = Block(path, self._line - data.count(b"\n"), data)
+
+    def _read(self) -> bytes:
+        data = self._stream.read(BLOCK_BYTES)
+        data += self._stream.readline()
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        try:
+            data = data if data.isascii() else data.decode("utf-8-sig").encode()
+            fault = data.find(b"\0")  # valid UTF-8, but found only in UTF-16 and binary files
+        except UnicodeDecodeError as error:
+            fault = error.start
+        if fault >= 0:
+            line = self._line + data.count(b"\n", 0, fault)
+            raise FileError(self.path, line, "this is not UTF-8 text. Save the file as UTF-8.")
+        if data and not data.endswith(b"\n"):
+            data += b"\n"
+        self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        return data
+
+    def __iter__(self) -> Iterator[Block]:
+        block = self.head
+        while block.data:
+            yield block
+            block = Block(self.path, self._line, self._read())
+
+    def whole(self) -> Block:
+        return replace(self.head, data=b"".join(block.data for block in self))
+
+
+def _skip_comments(data: bytes) -> bytes:
+    start = 0
+    while start < len(data):
+        end = data.index(b"\n", start) + 1
+        if data[start:end].strip(b" \t\n,;")[:1] not in (b"", b"#"):
+            break
+        start = end
+    return data[start:]
+
+
+def join_rows(values: Names, lengths: Ints) -> Names:
+    """Consecutive runs of the values, each joined by spaces."""
+    offsets = to_arrow(np.append(0, np.cumsum(lengths)))
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, values), text(" "))
+
+
+def as_lines(*parts: Names | str) -> Array:
+    """The bytes of one line for each element, made of these parts with nothing between them."""
+    pieces = [text(part) if isinstance(part, str) else part for part in (*parts, "\n", "")]
+    return to_bytes(pc.binary_join_element_wise(*pieces))[0]
+
+
+def check_names(names: Names | None, forbidden: str, complaint: str) -> None:
+    """Refuse to write names that match a pattern, since they would not read back."""
+    if names is not None and (faulty := matches(names, forbidden)).any():
+        raise RerankError(f"the name {name_of(names, faulty.argmax())!r} {complaint}")
+
+
+def check_words(names: Names | None, format: str) -> None:
+    complaint = (
+        f"is empty or holds a space, which the {format} format cannot write. Use --to npz, or "
+        "--to numeric with a lists file."
+    )
+    check_names(names, r"^$|[\s\v\x00]", complaint)
+
+
+def check_not_comment(first: str) -> None:
+    if first.startswith("#"):
+        raise RerankError(f"a file that starts with {first!r} would read as a comment. Use npz.")

@@ -1,0 +1,72 @@
+"""Files of ground truth: classes, TREC qrels, and answers in the submission format."""
+
+import numpy as np
+
+from rerank.errors import FileError, rows_as_lines
+from rerank.evaluation.classes import Classes
+from rerank.evaluation.qrels import Answers, Qrels
+from rerank.formats import read, write
+from rerank.formats.lists import check_lines, read_lines
+from rerank.formats.streams import PathLike, label, reading, writing
+from rerank.formats.text import Text, as_lines, check_names, check_words
+from rerank.names import matches, name_of, split_last, take
+from rerank.ranking import Ranking
+
+_QRELS_SHAPE = "Lines of qrels are: query 0 document grade."
+
+
+def read_classes(path: PathLike) -> Classes:
+    """Read `name:class` lines, in any order."""
+    lines, numbers = read_lines(path)
+    if not (sound := matches(lines, r"^[^:].*:.*[^:]$")).all():
+        raise FileError(
+            label(path),
+            int(numbers[sound.argmin()]),
+            f"expected name:class, not {name_of(lines, sound.argmin())[:80]!r}. "
+            "Correct it, or remove the title or header.",
+        )
+    return Classes(*split_last(lines, ":"), path=label(path))
+
+
+def write_classes(classes: Classes, path: PathLike) -> None:
+    check_lines(classes.names)
+    check_names(classes.labels, r"^$|[\r\n\x00]", "cannot be written as a class.")
+    with writing(path) as stream:
+        stream.write(as_lines(classes.names, ":", classes.labels).data)
+
+
+def read_qrels(path: PathLike) -> Qrels:
+    """Read TREC judgments: `query 0 document grade`."""
+    with reading(path) as stream:
+        fields = Text(label(path), stream).whole().fields()
+    if (uneven := fields.counts != 4).any():
+        raise fields.error(fields.starts[uneven.argmax()], f"expected 4 fields. {_QRELS_SHAPE}")
+    grades = fields.floats(_QRELS_SHAPE, column=3)
+    with rows_as_lines(fields.path, fields.lines):
+        return Qrels(fields.column(0), fields.column(2), grades)
+
+
+def write_qrels(qrels: Qrels, path: PathLike) -> None:
+    check_words(qrels.query_names, "qrels")
+    check_words(qrels.item_names, "qrels")
+    queries, items = take(qrels.query_names, qrels.queries), take(qrels.item_names, qrels.items)
+    with writing(path) as stream:
+        stream.write(as_lines(queries, " 0 ", items, " ", take(None, qrels.grades)).data)
+
+
+def read_answers(path: PathLike) -> Answers:
+    """Read a submission that has one right item for each query."""
+    table = read(path, format="submission", layout="gallery")
+    if (uneven := table.lengths != 1).any():
+        query = name_of(table.query_names, uneven.argmax())
+        cause = f"query {query!r} needs exactly one answer. For several, use --qrels."
+        raise FileError(label(path), None, cause)
+    return Answers(
+        take(table.query_names, np.arange(len(table))), take(table.item_names, table.items[:, 0])
+    )
+
+
+def write_answers(answers: Answers, path: PathLike) -> None:
+    items = answers.items[np.argsort(answers.queries), None]
+    names = {"query_names": answers.query_names, "item_names": answers.item_names}
+    write(Ranking(items, **names, collection=False), path, "submission")

@@ -1,0 +1,153 @@
+"""Lists of ids, dicts and tables: as the arguments that make a Ranking, and from a Ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from rerank.collection import is_collection
+from rerank.errors import RerankError, RowError, suggest
+from rerank.kernels.rows import pad_rows, renumber
+from rerank.kernels.types import PADDING, Floats, Items
+from rerank.names import (
+    Names,
+    NamesLike,
+    as_names,
+    distinct,
+    encode,
+    name_of,
+    positions,
+    take,
+    to_arrow,
+    to_numpy,
+)
+from rerank.runs import sort_run
+
+if TYPE_CHECKING:
+    from rerank.ranking import Ranking
+
+Arguments = dict[str, Any]
+
+
+def from_named_rows(
+    items: Items,
+    names: Names,
+    *,
+    scores: Floats | None = None,
+    queries: Names | None = None,
+    lists: Names | None = None,
+    collection: bool | None = None,
+) -> Arguments:
+    """Rows of numbers into `names`, renumbered as `lists` says, or as the queries they name."""
+    if lists is not None:
+        items, names = number_by(items, names, lists), lists
+    if collection is not False and queries is not None and len(names) <= len(queries):
+        order = queries if lists is None else lists
+        rows, numbers = positions(order, queries), positions(names, order)
+        if len(order) == len(queries) and rows.min() >= 0 and numbers.min(initial=0) >= 0:
+            own = renumber(items[rows], numbers)
+            if collection or is_collection(own):
+                kept = None if scores is None else scores[rows]
+                return {"items": own, "scores": kept, "item_names": order, "collection": True}
+    if collection:
+        raise RerankError("in a collection every item is a query, and here some are not.")
+    return {
+        "items": items,
+        "scores": scores,
+        "query_names": queries,
+        "item_names": names,
+        "collection": False,
+        "numbered": lists is not None,
+    }
+
+
+def number_by(items: Items, names: Names, lists: Names) -> Items:
+    """Renumber items from `names` to their lines in a lists file."""
+    numbers = positions(names, lists)
+    if numbers.min(initial=0) < 0:
+        unknown = numbers.argmin()
+        raise RowError((items == unknown).any(axis=1).argmax(), not_listed(name_of(names, unknown)))
+    return renumber(items, numbers)
+
+
+def not_listed(name: str) -> str:
+    return f"{name!r} is not in the lists file. Correct the name, or remove the title or header."
+
+
+def first_entries(items: Items, names: Names) -> Names | None:
+    """The lists' first entries, if they are distinct and cover every item: a collection's mark."""
+    if len(items) != len(names) or items.size == 0:
+        return None
+    covers = np.array_equal(np.sort(items[:, 0]), np.arange(len(names)))
+    return take(names, items[:, 0]) if covers else None
+
+
+def from_lists(lists: Iterable[NamesLike] | Mapping[Any, NamesLike]) -> Arguments:
+    given = list(lists.values() if isinstance(lists, Mapping) else lists)
+    if any(isinstance(row, str | bytes) or not isinstance(row, Iterable) for row in given):
+        raise RerankError("expected a list of ids for each query. For one query, pass [ids].")
+    rows = [list(row) for row in given]
+    names, numbers = encode(as_names(chain.from_iterable(rows)))
+    items = pad_rows(numbers, np.array([len(row) for row in rows], int))
+    queries = distinct(lists) if isinstance(lists, Mapping) else first_entries(items, names)
+    return from_named_rows(items, names, queries=queries)
+
+
+def from_dict(run: Mapping[Any, Mapping[Any, float]]) -> Arguments:
+    names, numbers = encode(as_names(chain.from_iterable(run.values())))
+    scores = np.fromiter(chain.from_iterable(row.values() for row in run.values()), np.float64)
+    rows = np.repeat(np.arange(len(run), dtype=np.int32), [len(row) for row in run.values()])
+    items, scores = sort_run(rows, numbers, scores, len(run), names)
+    return from_named_rows(items, names, scores=scores, queries=distinct(run))
+
+
+def from_records(queries: Names, items: Names, scores: Floats) -> Arguments:
+    """The arguments of `from_named_rows` for (query, item, score) records."""
+    (query_names, rows), (names, numbers) = encode(queries), encode(items)
+    lists, scores = sort_run(rows, numbers, scores, len(query_names), names)
+    return {"items": lists, "names": names, "scores": scores, "queries": query_names}
+
+
+def from_frame(frame: Any, query: str, item: str, score: str) -> Arguments:
+    table = pa.table(frame)
+    for column in (query, item, score):
+        if column not in table.column_names:
+            raise RerankError(f"no column {column!r}. {suggest(column, table.column_names)}")
+        if table[column].null_count:
+            raise RerankError(f"the column {column!r} has missing values. Fill or drop them.")
+    scores = to_numpy(table[score].cast(pa.float64(), safe=False).combine_chunks())
+    return from_named_rows(**from_records(as_names(table[query]), as_names(table[item]), scores))
+
+
+def to_lists(ranking: Ranking) -> list[list[str]]:
+    flat = take(ranking.item_names, ranking.items[ranking.items != PADDING]).to_pylist()
+    return [flat[start:end] for start, end in pairwise([0, *np.cumsum(ranking.lengths).tolist()])]
+
+
+def scores_of(ranking: Ranking) -> Floats:
+    """The scores, or 1/rank where there are none."""
+    if ranking.scores is not None:
+        return ranking.scores
+    return np.broadcast_to(1 / np.arange(1, ranking.depth + 1), ranking.items.shape)
+
+
+def to_dict(ranking: Ranking) -> dict[str, dict[str, float]]:
+    queries = take(ranking.query_names, np.arange(len(ranking))).to_pylist()
+    rows = zip(queries, to_lists(ranking), scores_of(ranking).tolist(), strict=True)
+    return {query: dict(zip(ids, scores, strict=False)) for query, ids, scores in rows}
+
+
+def to_table(ranking: Ranking) -> pa.Table:
+    listed = ranking.items != PADDING
+    rows, ranks = np.nonzero(listed)
+    columns = {
+        "query": take(ranking.query_names, rows),
+        "item": take(ranking.item_names, ranking.items[listed]),
+        "rank": to_arrow(ranks + 1),
+        "score": to_arrow(scores_of(ranking)[listed]),
+    }
+    return pa.table(columns)

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. All threads and all Numba code live here."""

@@ -1,0 +1,79 @@
+"""Work in blocks on a thread pool. Blocks never depend on the thread count, so nor do results."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# A few arrays of this many cells fit in a core's cache, yet outweigh a call's overhead.
+BLOCK_CELLS = 1 << 16
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+on_progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
+"""Called with (blocks done, blocks in all), in the thread that asked for the work."""
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    """Use at most `count` threads inside a `with` block; None means one per core."""
+    token = _threads.set(count)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return _threads.get() or cores or 1
+
+
+def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
+    """Like `map`, on threads, and only a few inputs ahead of the consumer."""
+    inputs = iter(inputs)
+    first = list(islice(inputs, 2))
+    count = thread_count()
+    if count == 1 or len(first) < 2:
+        yield from map(function, chain(first, inputs))
+        return
+    # A pool per call survives a fork, and its workers run nested calls inline.
+    pool = ThreadPoolExecutor(count, initializer=_threads.set, initargs=(1,))
+    pending: deque[Future[R]] = deque()
+    try:
+        for value in chain(first, inputs):
+            pending.append(pool.submit(function, value))
+            if len(pending) > 2 * count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def stream_blocks(
+    function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
+) -> Iterator[R]:
+    """Yield `function(block)` for consecutive slices of rows, each of about `cells` cells."""
+    rows, width = shape
+    step = max(1, cells // max(1, width))
+    blocks = [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+    report = on_progress.get()
+    for done, result in enumerate(map_ordered(function, blocks), 1):
+        if report:
+            report(done, len(blocks))
+        yield result
+
+
+def map_blocks(
+    function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
+) -> list[R]:
+    """Run `function` on every block of rows, and return its results in order."""
+    return list(stream_blocks(function, shape, cells))

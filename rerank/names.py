@@ -1,0 +1,118 @@
+"""Ids as Arrow string arrays, and the way between Arrow and NumPy.
+
+`pa.array`, `pa.scalar` and `to_numpy` import pandas wherever it is installed, which would nearly
+triple start-up. These functions go through buffers instead.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rerank.errors import RowError
+from rerank.kernels.types import Array, Bools, Ints, Items
+
+Names: TypeAlias = pa.LargeStringArray
+NamesLike: TypeAlias = Iterable[Any]
+STRING = pa.large_string()
+
+
+def to_arrow(values: Array) -> pa.Array:
+    """A flat NumPy array of numbers or booleans as an Arrow array."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    buffer = pa.py_buffer(np.ascontiguousarray(data))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_numpy(values: pa.Array) -> Array:
+    """An Arrow array of numbers or booleans, without nulls, as a read-only NumPy array."""
+    if values.type == pa.bool_():
+        return np.from_dlpack(values.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(values)
+
+
+def from_bytes(data: bytes | Array, offsets: Ints) -> Names:
+    """The strings between consecutive offsets into UTF-8 bytes."""
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(STRING, len(offsets) - 1, buffers)
+
+
+def to_bytes(names: Names) -> tuple[Array, Ints]:
+    """The inverse of `from_bytes`."""
+    _, offset_buffer, data = names.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(names) + 1, 8 * names.offset)
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def as_names(ids: NamesLike) -> Names:
+    """Any ids as text."""
+    if isinstance(ids, pa.ChunkedArray):
+        ids = ids.combine_chunks()
+    if isinstance(ids, pa.Array):
+        return ids.cast(STRING)
+    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
+        return to_arrow(ids).cast(STRING)
+    encoded = [str(name).encode() for name in ids]
+    return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def text(value: str) -> pa.Scalar:
+    """A string that Arrow's functions take as an argument."""
+    return as_names([value])[0]
+
+
+def take(names: Names | None, numbers: Ints) -> Names:
+    """The names of these numbers. Where there are no names, a number is its own name."""
+    return as_names(numbers) if names is None else names.take(to_arrow(numbers))
+
+
+def name_of(names: Names | None, number: int | np.integer[Any]) -> str:
+    return str(number if names is None else names[int(number)].as_py())
+
+
+def positions(wanted: Names, within: Names) -> Items:
+    """Where each wanted name first stands in `within`, or -1."""
+    missing = to_arrow(np.array([-1], np.int32))[0]
+    return to_numpy(pc.coalesce(pc.index_in(wanted, value_set=within), missing))
+
+
+def encode(ids: Names) -> tuple[Names, Items]:
+    """The distinct ids in order of first appearance, and each id's number among them."""
+    encoded = pc.dictionary_encode(ids)
+    return encoded.dictionary, to_numpy(encoded.indices)
+
+
+def unite(parts: Sequence[Names]) -> tuple[Names, list[Items]]:
+    """The union of several arrays of ids, and the numbers of each one's ids in it."""
+    union, numbers = encode(pa.concat_arrays(parts))
+    return union, np.split(numbers, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+
+
+def matches(names: Names, pattern: str) -> Bools:
+    return to_numpy(pc.match_substring_regex(names, pattern))
+
+
+def distinct(ids: NamesLike) -> Names:
+    """The ids as text, after checking that none is repeated."""
+    names = as_names(ids)
+    unique, numbers = encode(names)
+    if len(unique) < len(names):
+        row = int(np.argmax(numbers != np.arange(len(names))))
+        raise RowError(row, f"the name {name_of(names, row)!r} occurs twice. Keep one of them.")
+    return names
+
+
+def split_last(values: Names, mark: str) -> tuple[Names, Names]:
+    """What stands before and after each value's last `mark`, trimmed. Every value must hold one."""
+    parts = pc.ascii_trim_whitespace(
+        pc.split_pattern(values, mark, max_splits=1, reverse=True).values
+    )
+    return take(parts, np.arange(0, len(parts), 2)), take(parts, np.arange(1, len(parts), 2))
+
+
+def in_counting_order(ids: Names) -> bool:
+    """Whether the ids run like 8.txt, 9.txt, 10.txt, so that rows can be told to match them."""
+    longer = np.diff(to_numpy(pc.utf8_length(ids)))
+    return bool(((longer > 0) | ((longer == 0) & to_numpy(pc.less(ids[:-1], ids[1:])))).all())

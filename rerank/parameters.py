@@ -1,0 +1,141 @@
+"""A method's settings, read off its signature and docstring, and checked against them."""
+
+import inspect
+import math
+import numbers
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from rerank.errors import RerankError, suggest
+
+
+@dataclass(frozen=True)
+class Between:
+    """The range of a number, as in `Annotated[float, Between(0, 1)]`."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    exclusive: bool = False
+
+    def __contains__(self, value: float) -> bool:
+        return self.low < value < self.high if self.exclusive else self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"{'above' if self.exclusive else 'of at least'} {self.low:g}"
+        if self.exclusive:
+            return f"strictly between {self.low:g} and {self.high:g}"
+        return f"from {self.low:g} to {self.high:g}"
+
+
+Count = Annotated[int, Between(1)]
+Share = Annotated[float, Between(0, 1)]
+Positive = Annotated[float, Between(0, exclusive=True)]
+Weights = Sequence[float]
+"""A fuser's `weights`: the frame passes one for each input, all 1 unless the user gave some."""
+
+REQUIRED = inspect.Parameter.empty
+_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One keyword-only parameter of a method."""
+
+    keyword: str
+    type: Any
+    default: Any
+    bounds: Between | None
+    optional: bool
+    help: str
+
+    @property
+    def name(self) -> str:
+        """As users spell it: `lambda` for the keyword `lambda_`."""
+        return self.keyword.rstrip("_")
+
+    @property
+    def expects(self) -> str:
+        if get_origin(self.type) is Literal:
+            return "one of " + ", ".join(map(str, get_args(self.type)))
+        if get_origin(self.type) in (Sequence, list, tuple):
+            return "numbers separated by commas"
+        kinds = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+        kind = kinds.get(self.type) or f"a {getattr(self.type, '__name__', 'value')}"
+        return f"{kind} {self.bounds}" if self.bounds else kind
+
+    def convert(self, value: Any) -> Any:
+        """The value in this parameter's type, from Python or as typed on the command line."""
+        if self.optional and (value is None or (isinstance(value, str) and value == "none")):
+            return None
+        try:
+            converted = _convert(value, self.type)
+            if self.bounds is None or converted in self.bounds:
+                return converted
+        except (KeyError, TypeError, ValueError, OverflowError):
+            pass
+        raise RerankError(f"{self.name} must be {self.expects}, not {value!r}.")
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    if get_origin(kind) is Literal:
+        return {str(choice): choice for choice in get_args(kind)}[str(value)]
+    if get_origin(kind) in (Sequence, list, tuple):
+        parts = value.split(",") if isinstance(value, str) else value
+        return [_convert(part, get_args(kind)[0]) for part in parts]
+    if kind is bool:
+        return _SWITCHES[str(value).lower()]
+    if kind in (int, float):
+        number = float(value)
+        if isinstance(value, bool) or not math.isfinite(number) or kind(number) != number:
+            raise ValueError(value)
+        return kind(value if isinstance(value, numbers.Integral) else number)
+    return value
+
+
+def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
+    """The keyword-only parameters by name. Help comes from `name: text` lines of the docstring."""
+    hints = get_type_hints(function, include_extras=True)
+    entry = r"^    (\w+): (.+(?:\n {8}.+)*)"
+    helps = dict(re.findall(entry, inspect.getdoc(function) or "", re.MULTILINE))
+    found = {}
+    for keyword, declared in inspect.signature(function).parameters.items():
+        if declared.kind is not declared.KEYWORD_ONLY:
+            continue
+        kind, bounds, optional = hints.get(keyword, type(declared.default)), None, False
+        if get_origin(kind) in (Union, UnionType):
+            optional = NoneType in get_args(kind)
+            kind = get_args(kind)[0]
+        if get_origin(kind) is Annotated:
+            kind, *extras = get_args(kind)
+            bounds = next((extra for extra in extras if isinstance(extra, Between)), None)
+        text = " ".join(helps.get(keyword, "").split())
+        parameter = Parameter(keyword, kind, declared.default, bounds, optional, text)
+        found[parameter.name] = parameter
+    return found
+
+
+def bind(parameters: dict[str, Parameter], given: dict[str, Any]) -> dict[str, Any]:
+    """The keyword arguments for a call, checked and converted."""
+    arguments = {}
+    for name, value in given.items():
+        parameter = parameters.get(name.replace("-", "_").rstrip("_"))
+        if parameter is None:
+            raise RerankError(f"there is no parameter {name!r}. {suggest(name, parameters)}")
+        arguments[parameter.keyword] = parameter.convert(value)
+    return arguments
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split `name:k=20,weights=2,1` into the name and its settings, still as text."""
+    name, _, rest = spec.partition(":")
+    settings: dict[str, Any] = {}
+    for part in re.split(r",(?=[^,]*=)", rest) if rest.strip() else []:
+        key, equals, value = (piece.strip() for piece in part.partition("="))
+        if not equals or key in settings:
+            raise RerankError(f"cannot read {spec!r}. Write name:key=value,key=value, once each.")
+        settings[key] = value
+    return name.strip(), settings

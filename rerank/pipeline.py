@@ -1,0 +1,161 @@
+"""The frame around the methods: it aligns, checks needs, runs a chain, and cuts the result."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from rerank import registry
+from rerank.align import align
+from rerank.errors import RerankError
+from rerank.ranking import Ranking
+from rerank.registry import Kind, Step
+
+Depth = int | Literal["all"] | None
+Chain = str | Sequence[str]
+
+DEFAULT_FUSER = "rrf"
+DEFAULT_RERANKER = "diffusion"
+MATRIX_DEPTH = 1000
+
+
+def fuse(
+    rankings: Sequence[Ranking],
+    method: Chain = DEFAULT_FUSER,
+    *,
+    depth: Depth = None,
+    **settings: Any,
+) -> Ranking:
+    """Combine several Rankings into one.
+
+    Args:
+        rankings: The inputs. They line up by query id, or by row where they have no ids.
+        method: A fuser such as "rrf" or "rrf:k=10", or a list: a fuser, then re-rankers.
+        depth: How many items to keep for each query, or "all". By default, as many as the
+            deepest input has; matrices count for at most 1,000.
+        settings: Parameters of the fuser, such as `k=60` or `weights=[2, 1]`.
+    """
+    first, *rest = plan(method, "fuser", **settings)
+    if isinstance(rankings, Ranking) or len(rankings) == 0:
+        raise RerankError("fuse takes a list of Rankings.")
+    inputs = align([_trim(ranking, depth) for ranking in rankings])
+    limit = _limit(inputs, depth)
+    result = _run(first, inputs, **_weights(first, len(inputs)))
+    if limit is not None and result.depth > limit:
+        result = result.noted(
+            f"The union is up to {result.depth:,} items deep, and was cut to {limit:,}. "
+            "--depth all keeps it whole."
+        )
+    return finish(result, rest, limit)
+
+
+def refine(
+    ranking: Ranking, method: Chain = DEFAULT_RERANKER, *, depth: Depth = None, **settings: Any
+) -> Ranking:
+    """Improve a Ranking, without labels.
+
+    Args:
+        ranking: The input.
+        method: A re-ranker such as "diffusion" or "diffusion:k=10", or a list to run in order.
+        depth: As in `fuse`.
+        settings: Parameters of the re-ranker, or of the first in a list.
+    """
+    steps = plan(method, "reranker", **settings)
+    return finish(_trim(ranking, depth), steps, _limit([ranking], depth))
+
+
+def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
+    """Check a whole chain before any work: a method of `kind`, then re-rankers."""
+    specs = [chain] if isinstance(chain, str) else list(chain)
+    if not specs:
+        raise RerankError("name at least one method.")
+    later = [registry.step(spec, "reranker") for spec in specs[1:]]
+    return [registry.step(specs[0], kind, **settings), *later]
+
+
+def finish(ranking: Ranking, steps: Sequence[Step], limit: int | None) -> Ranking:
+    """Run re-rankers in order, and cut only then."""
+    for step in steps:
+        ranking = _run(step, [ranking])
+    return ranking if limit is None else ranking.cut(limit)
+
+
+def checked_depth(depth: Depth, default: int | None) -> int | None:
+    """The depth as a number, or None for all."""
+    if depth is None or depth == "all":
+        return default if depth is None else None
+    if not isinstance(depth, int | np.integer) or depth < 1:
+        raise RerankError(f"depth must be a whole number of at least 1, or all, not {depth!r}.")
+    return int(depth)
+
+
+def matrix_depth(depth: Depth) -> int | None:
+    """How much of each row of a matrix the methods see, for output of this depth."""
+    limit = checked_depth(depth, MATRIX_DEPTH)
+    return None if limit is None else max(limit, MATRIX_DEPTH)
+
+
+def _trim(ranking: Ranking, depth: Depth) -> Ranking:
+    if not isinstance(ranking, Ranking):
+        raise RerankError(
+            f"expected a Ranking, not a {type(ranking).__name__}. Make one with rerank.read, "
+            "Ranking.from_indices, Ranking.from_lists or Ranking.from_dict."
+        )
+    limit = matrix_depth(depth)
+    return ranking.cut(limit) if limit and ranking.origin.is_matrix else ranking
+
+
+def _limit(inputs: Sequence[Ranking], depth: Depth) -> int | None:
+    lists = [ranking.depth for ranking in inputs if not ranking.origin.is_matrix]
+    matrices = min(MATRIX_DEPTH, max(ranking.depth for ranking in inputs))
+    return checked_depth(depth, max(lists, default=matrices))
+
+
+def _weights(step: Step, count: int) -> dict[str, Any]:
+    if "weights" not in step.method.parameters:
+        return {}
+    weights = np.array(step.settings.get("weights") or [1.0] * count)
+    if len(weights) != count or weights.min() < 0 or weights.max() == 0:
+        raise RerankError(
+            f"give {count} weights, one for each input: none negative, and not all zero."
+        )
+    return {"weights": weights}
+
+
+def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
+    """Call one method. In a collection, queries come out first if they went in at all."""
+    method, source = step.method, inputs[0]
+    _check_needs(step, inputs)
+    omitted = [ranking.omits_query for ranking in inputs]
+    # Adding the query shifts every rank, so methods that look at rows alone are spared it.
+    if source.collection and not (all(omitted) and method.per_query):
+        inputs = [ranking.with_query_first() for ranking in inputs]
+
+    result = step(inputs if method.kind == "fuser" else inputs[0], **supplied)
+
+    if not isinstance(result, Ranking) or len(result) != len(source):
+        raise RerankError(f"{method.name} must return a Ranking with a list for each query.")
+    if not method.built_in:
+        try:
+            result.check()
+        except RerankError as error:
+            raise RerankError(f"{method.name} returned faulty lists: {error}") from None
+    if result.collection:
+        result = result.without_query() if all(omitted) else result.with_query_first()
+    return result
+
+
+def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:
+    for ranking in inputs:
+        label = ranking.origin.path or "the input"
+        if "collection" in step.method.needs and not ranking.collection:
+            raise RerankError(
+                f"{step.method.name} needs a collection, in which every item has a list of its "
+                f"own, and {label} does not read as one. If line i is the list of item i, say so "
+                "with --layout collection."
+            )
+        if "scores" in step.method.needs and ranking.scores is None:
+            raise RerankError(
+                f"{step.method.name} needs scores, and {label} has only ranks. Use a matrix, a "
+                "TREC run or an npz file."
+            )

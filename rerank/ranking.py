@@ -1,0 +1,329 @@
+"""The one type that every format is read into, and every method takes and returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+
+from rerank import collection as collections
+from rerank import interop, matrices
+from rerank.errors import RerankError, RowError
+from rerank.kernels.rows import first_repeat, sort_rows
+from rerank.kernels.types import ABSENT, PADDING, Floats, Ints, Items
+from rerank.names import Names, NamesLike, distinct, name_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+ScoreKind = Literal["distance", "similarity", "other"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a Ranking came from, for messages and for writing it back in kind."""
+
+    path: str | None = None
+    format: str | None = None
+    header: str | None = None
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.format in ("distance", "similarity")
+
+
+_MATRIX = Origin(format="distance")
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Ranking:
+    """One ranked list for each query. It never changes: methods return a new one.
+
+    Attributes:
+        items: Queries × depth item numbers, best first, padded at the end with -1.
+        scores: None, or the items' scores, which never rise along a row. Padding has -inf.
+        score_kind: What the scores were. Distances are stored negated.
+        query_names: The id of each row, or None where rows are known by position alone.
+        item_names: The id of each item number, or None where numbers are the ids.
+        n_items: How many items there are to choose from.
+        collection: Whether query i is item i.
+        numbered: Whether the user chose the item numbers, so that they may be written.
+        origin: The file that the lists came from.
+        notes: What the methods that made it have to say.
+        products: Their by-products, such as embeddings.
+    """
+
+    items: Items
+    scores: Floats | None
+    score_kind: ScoreKind
+    query_names: Names | None
+    item_names: Names | None
+    n_items: int
+    collection: bool
+    numbered: bool
+    origin: Origin
+    notes: tuple[str, ...]
+    products: Mapping[str, Any]
+
+    def __init__(
+        self,
+        items: ArrayLike,
+        scores: ArrayLike | None = None,
+        *,
+        score_kind: ScoreKind = "other",
+        query_names: NamesLike | None = None,
+        item_names: NamesLike | None = None,
+        n_items: int | None = None,
+        collection: bool | None = None,
+        numbered: bool = True,
+        origin: Origin | None = None,
+    ) -> None:
+        """Check and copy the lists. `collection` is told from their content unless given."""
+        names = None if item_names is None else distinct(item_names)
+        queries = None if query_names is None else distinct(query_names)
+        known = n_items if names is None else len(names)
+        lists = _item_array(items, ABSENT if known is None else known).copy()
+        if queries is not None and len(queries) != len(lists):
+            raise RerankError(f"there are {len(lists)} lists but {len(queries)} query names.")
+        n_items = int(lists.max(initial=PADDING)) + 1 if known is None else known
+        fits = n_items <= len(lists) if known is None else n_items == len(lists)
+        if collection is None:
+            same_ids = queries is None or (names is not None and queries.equals(names))
+            collection = fits and same_ids and collections.is_collection(lists)
+        if collection and not fits:
+            raise RerankError(
+                f"a collection has one list for each item, but there are {len(lists)} lists "
+                f"and {n_items} items."
+            )
+        if collection:
+            queries = names = queries if names is None else names
+        self._set(
+            items=lists,
+            scores=None if scores is None else _score_array(scores, lists),
+            score_kind=score_kind,
+            query_names=queries,
+            item_names=names,
+            n_items=len(lists) if collection else n_items,
+            collection=collection,
+            numbered=numbered or collection,
+            origin=origin or Origin(),
+            notes=(),
+            products={},
+        )
+        self.check()
+
+    def _set(self, **fields: Any) -> None:
+        for key in ("items", "scores"):
+            if fields[key] is not None:
+                fields[key] = np.ascontiguousarray(fields[key])
+                fields[key].flags.writeable = False
+        vars(self).update(fields)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other attributes, unchecked. Methods want `with_items` instead."""
+        result = object.__new__(type(self))
+        result._set(**{key: getattr(self, key) for key in self.__dataclass_fields__} | changes)
+        return result
+
+    def check(self) -> None:
+        """Raise unless padding comes last, no list repeats an item, and no score rises."""
+        padding = self.items == PADDING
+        if (gaps := padding[:, :-1] > padding[:, 1:]).any():
+            raise RowError(gaps.any(axis=1).argmax(), "-1 is padding, so no item may follow it.")
+        if repeat := first_repeat(self.items):
+            name = name_of(self.item_names, repeat[1])
+            raise RowError(repeat[0], f"{name!r} is in the list twice. Keep one of them.")
+        if self.scores is not None and (rises := self.scores[:, 1:] > self.scores[:, :-1]).any():
+            raise RowError(
+                rises.any(axis=1).argmax(),
+                "a worse score comes before a better one. Are distances and similarities swapped?",
+            )
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def depth(self) -> int:
+        """The length of the longest list."""
+        return int(self.items.shape[1])
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """The length of each list."""
+        lengths = np.full(len(self), self.depth)
+        short = np.flatnonzero(self.items[:, -1:] == PADDING)
+        lengths[short] = (self.items[short] != PADDING).sum(axis=1)
+        lengths.flags.writeable = False
+        return lengths
+
+    @cached_property
+    def omits_query(self) -> bool:
+        """Whether this is a collection whose lists all leave out their own query."""
+        if not self.collection or (self.items[:1] == 0).any():
+            return False
+        return not collections.own_cells(self.items).any()
+
+    # What methods are made of
+
+    def with_items(self, items: ArrayLike, scores: ArrayLike | None = None) -> Self:
+        """Other lists for the same queries, from the same items."""
+        lists = _item_array(items, self.n_items)
+        if len(lists) != len(self):
+            raise RerankError(f"there are {len(self)} queries but {len(lists)} lists.")
+        values = None if scores is None else np.asarray(scores, np.float64)
+        return self.replace(items=lists, scores=values, score_kind="other")
+
+    def reorder(self, key: ArrayLike, *, as_scores: bool = False) -> Self:
+        """Sort each list stably, highest key first. The old scores go; the key may replace them."""
+        keys = np.broadcast_to(key, self.items.shape)
+        if keys.dtype.kind == "f" and (np.isnan(keys) & (self.items != PADDING)).any():
+            raise FloatingPointError("a sort key is NaN")
+        items, scores = sort_rows(self.items, keys, keep_keys=as_scores)
+        return self.replace(items=items, scores=scores, score_kind="other")
+
+    def reverse_ranks(self, within: int | None = None) -> Items:
+        """For each listed item, the query's rank in that item's own list, counted from 0.
+
+        It is int32's maximum where the query is not there, or not `within` that many places.
+        """
+        from rerank.kernels.graphs import reverse_ranks
+
+        if not self.collection:
+            raise RerankError("reverse ranks need a collection, in which each item is a query.")
+        return reverse_ranks(self.items, self.depth if within is None else within)
+
+    def cut(self, depth: int) -> Self:
+        """The first `depth` items of each list."""
+        if depth >= self.depth:
+            return self
+        scores = None if self.scores is None else self.scores[:, :depth]
+        return self.replace(items=self.items[:, :depth], scores=scores)
+
+    def with_query_first(self) -> Self:
+        """The collection with each query at the head of its own list."""
+        items, scores = collections.query_first(self.items, self.scores)
+        if scores is not None and self.score_kind == "distance" and self.omits_query:
+            scores[:, 0] = np.maximum(scores[:, 0], 0)  # nothing is nearer than the query itself
+        return self if items is self.items else self.replace(items=items, scores=scores)
+
+    def without_query(self) -> Self:
+        """The collection with each query dropped from its own list."""
+        led = self.with_query_first()
+        scores = None if led.scores is None else led.scores[:, 1:]
+        return led.replace(items=led.items[:, 1:], scores=scores)
+
+    def noted(self, note: str | None = None, **products: Any) -> Self:
+        """The same lists with a line for the user, or with by-products, attached."""
+        notes = self.notes if note is None else (*self.notes, note)
+        return self.replace(notes=notes, products={**self.products, **products})
+
+    # To and from other types
+
+    @staticmethod
+    def from_indices(
+        indices: ArrayLike,
+        *,
+        distances: ArrayLike | None = None,
+        similarities: ArrayLike | None = None,
+        query_names: NamesLike | None = None,
+        item_names: NamesLike | None = None,
+        collection: bool | None = None,
+    ) -> Ranking:
+        """From the arrays that faiss and scikit-learn return. -1 is padding."""
+        if distances is not None and similarities is not None:
+            raise RerankError("give distances or similarities, not both.")
+        return Ranking(
+            indices,
+            similarities if distances is None else -np.asarray(distances, np.float64),
+            score_kind="similarity" if distances is None else "distance",
+            query_names=query_names,
+            item_names=item_names,
+            collection=collection,
+        )
+
+    @staticmethod
+    def from_distances(matrix: ArrayLike, *, depth: int | None = None, **ids: Any) -> Ranking:
+        """From a queries × items matrix, smallest first. `ids` are as in `from_indices`."""
+        return Ranking(**matrices.from_array(matrix, "distance", depth, **ids), origin=_MATRIX)
+
+    @staticmethod
+    def from_similarities(matrix: ArrayLike, *, depth: int | None = None, **ids: Any) -> Ranking:
+        """From a queries × items matrix, largest first. `ids` are as in `from_indices`."""
+        return Ranking(**matrices.from_array(matrix, "similarity", depth, **ids), origin=_MATRIX)
+
+    @staticmethod
+    def from_lists(lists: Iterable[NamesLike] | Mapping[Any, NamesLike]) -> Ranking:
+        """From one list of ids for each query, or from `{query: ids}`."""
+        return Ranking(**interop.from_lists(lists))
+
+    @staticmethod
+    def from_dict(run: Mapping[Any, Mapping[Any, float]]) -> Ranking:
+        """From `{query: {document: score}}`. Ties go to the greater id, as in trec_eval."""
+        return Ranking(**interop.from_dict(run))
+
+    @staticmethod
+    def from_frame(
+        frame: Any, *, query: str = "query", item: str = "item", score: str = "score"
+    ) -> Ranking:
+        """From three columns of a pandas, Polars or Arrow table."""
+        return Ranking(**interop.from_frame(frame, query, item, score))
+
+    def to_lists(self) -> list[list[str]]:
+        """The ids in each list."""
+        return interop.to_lists(self)
+
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        """`{query: {document: score}}`, best first. Without scores, rank r scores 1/r."""
+        return interop.to_dict(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A pandas frame with the columns query, item, rank (from 1) and score."""
+        return interop.to_table(self).to_pandas()
+
+    def to_distances(self) -> Floats:
+        """The queries × items matrix. Unlisted items are farther than any listed one."""
+        return matrices.MatrixRows(self, "distance")[:]
+
+    def to_similarities(self) -> Floats:
+        """The queries × items matrix. Unlisted items are less similar than any listed one."""
+        return matrices.MatrixRows(self, "similarity")[:]
+
+    def __repr__(self) -> str:
+        kind = "a collection" if self.collection else f"queries against {self.n_items:,} items"
+        scored = "" if self.scores is None else ", scored"
+        lines = [f"Ranking: {len(self):,} lists of depth {self.depth:,}, {kind}{scored}"]
+        for row in range(min(len(self), 5)):
+            shown = [name_of(self.item_names, i) for i in self.items[row, :6] if i != PADDING]
+            more = ["…"] if self.lengths[row] > 6 else []
+            lines.append(f"  {name_of(self.query_names, row)}: {' '.join(shown + more)}")
+        return "\n".join(lines + ["  …"] * (len(self) > 5))
+
+
+def _item_array(items: ArrayLike, limit: int) -> Items:
+    """The lists as int32, all in range: compiled kernels index with them unchecked."""
+    try:
+        lists = np.asarray(items)
+    except ValueError:
+        raise RerankError("lists differ in length. Pad them with -1, or use from_lists.") from None
+    if lists.ndim != 2 or len(lists) == 0 or (lists.size and lists.dtype.kind not in "iu"):
+        raise RerankError(
+            f"items must be whole numbers, a row for each query, not {lists.dtype} {lists.shape}."
+        )
+    if lists.size and (lists.min() < PADDING or lists.max() >= limit):
+        row, column = np.argwhere((lists < PADDING) | (lists >= limit))[0]
+        raise RowError(row, f"{lists[row, column]} is not an item number from 0 to {limit - 1}.")
+    return lists.astype(np.int32, copy=False)
+
+
+def _score_array(scores: ArrayLike, items: Items) -> Floats:
+    values = np.array(scores, np.float64)
+    if values.shape != items.shape:
+        raise RerankError(f"items have the shape {items.shape} but scores {values.shape}.")
+    values[items == PADDING] = -np.inf
+    if np.isnan(values).any():
+        raise RowError(np.isnan(values).any(axis=1).argmax(), "a score is NaN. Give it a number.")
+    return values

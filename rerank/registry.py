@@ -1,0 +1,176 @@
+"""The methods by kind and name. Built-in ones register just as plugins do."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
+
+from rerank import plugins
+from rerank.errors import NameTaken, RerankError, suggest
+from rerank.parameters import REQUIRED, Parameter, bind, parameters_of, parse_spec
+
+Kind = Literal["ranker", "fuser", "reranker", "metric"]
+Need = Literal["collection", "scores"]
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Each package lists its methods' modules in `MODULES`, so that one loads only when it is used.
+_PACKAGES: dict[Kind, str] = {
+    "fuser": "rerank.fusers",
+    "reranker": "rerank.rerankers",
+    "metric": "rerank.evaluation.metrics",
+}
+_methods: dict[tuple[Kind, str], Method] = {}
+
+
+class Declarations(TypedDict, total=False):
+    """What a decorator may say about a method."""
+
+    name: str
+    """Its name, if not the function's with hyphens for underscores."""
+    needs: Need | tuple[Need, ...]
+    """What the input must be or have. The frame checks it."""
+    per_query: bool
+    """Whether each query's result depends on that query's lists alone."""
+    by_class: bool
+    """For a metric: with classes as the truth, average within each class first."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A registered function, and what it declares."""
+
+    kind: Kind
+    name: str
+    function: Callable[..., Any]
+    needs: tuple[Need, ...] = ()
+    per_query: bool = False
+    by_class: bool = False
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.function)
+
+    @property
+    def doc(self) -> str:
+        """The docstring up to its list of parameters."""
+        return (inspect.getdoc(self.function) or "").partition("\nArgs:")[0].strip()
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.doc.partition("\n\n")[0].split())
+
+    @property
+    def built_in(self) -> bool:
+        return self.function.__module__.startswith("rerank.")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A method with its checked settings."""
+
+    method: Method
+    settings: dict[str, Any]
+
+    def __call__(self, *inputs: Any, **supplied: Any) -> Any:
+        settings = self.settings | supplied
+        for name, parameter in self.method.parameters.items():
+            if parameter.default is REQUIRED and parameter.keyword not in settings:
+                raise RerankError(f"{self.method.name} needs {name}: {parameter.expects}.")
+        return self.method.function(*inputs, **settings)
+
+
+class _Decorator:
+    def __init__(self, kind: Kind) -> None:
+        self._kind: Kind = kind
+
+    @overload
+    def __call__(self, function: F, /) -> F: ...
+    @overload
+    def __call__(self, /, **declared: Unpack[Declarations]) -> Callable[[F], F]: ...
+    def __call__(self, function: Any = None, /, needs: Any = (), **declared: Any) -> Any:
+        def register(function: F) -> F:
+            given: dict[str, Any] = {"name": function.__name__.replace("_", "-")} | declared
+            wants: Any = (needs,) if isinstance(needs, str) else tuple(needs)
+            _add(Method(self._kind, function=function, needs=wants, **given))
+            return function
+
+        return register if function is None else register(function)
+
+
+ranker = _Decorator("ranker")
+"""Register a function from a data set to a Ranking."""
+fuser = _Decorator("fuser")
+"""Register a function from several Rankings, already aligned, to one."""
+reranker = _Decorator("reranker")
+"""Register a function from a Ranking to a better one."""
+metric = _Decorator("metric")
+"""Register a function from judged lists to one value for each query."""
+
+
+def _modules(kind: Kind) -> dict[str, str]:
+    package = _PACKAGES.get(kind)
+    modules: dict[str, str] = import_module(package).MODULES if package else {}
+    return {name: f"{package}.{module}" for name, module in modules.items()}
+
+
+def _add(method: Method) -> None:
+    if unknown := set(method.needs) - {"collection", "scores"}:
+        raise TypeError(f"needs takes 'collection' and 'scores', not {unknown.pop()!r}")
+    key, module = (method.kind, method.name), method.function.__module__
+    owner = _modules(method.kind).get(method.name, module)
+    if key in _methods:  # a notebook may define its own method again
+        owner = _methods[key].function.__module__
+    if owner != module:
+        raise NameTaken(
+            f"{module} defines the {method.kind} {method.name!r}, and so does {owner}. "
+            "Rename it, or remove that plugin."
+        )
+    _methods[key] = method
+
+
+def _lookup(kinds: tuple[Kind, ...], name: str) -> Method | None:
+    for kind in kinds:
+        if (kind, name) not in _methods and (module := _modules(kind).get(name)):
+            import_module(module)
+        if (kind, name) in _methods:
+            return _methods[kind, name]
+    return None
+
+
+def _names(kind: Kind) -> list[str]:
+    return sorted({*_modules(kind), *(name for of, name in _methods if of == kind)})
+
+
+def find(name: str, *kinds: Kind) -> Method:
+    """The method of that name, of the first of `kinds` that has one."""
+    if method := _lookup(kinds, name):
+        return method
+    plugins.discover()
+    if method := _lookup(kinds, name):
+        return method
+    wanted = " or ".join(kinds)
+    for kind in get_args(Kind):
+        if name in _names(kind):
+            raise RerankError(f"{name} is a {kind}, and a {wanted} is needed here.")
+    known = [other for kind in kinds for other in _names(kind)]
+    raise RerankError(f"there is no {wanted} {name!r}. {suggest(name, known)}")
+
+
+def step(spec: str, *kinds: Kind, **settings: Any) -> Step:
+    """Look up and check `name:key=value,...`, with further settings from Python."""
+    name, typed = parse_spec(spec)
+    method = find(name, *kinds)
+    try:
+        return Step(method, bind(method.parameters, typed | settings))
+    except RerankError as error:
+        raise RerankError(f"{name}: {error}") from None
+
+
+def methods(*kinds: Kind) -> list[Method]:
+    """Every method of these kinds, or of all kinds, plugins included."""
+    plugins.discover()
+    return [find(name, kind) for kind in kinds or get_args(Kind) for name in _names(kind)]

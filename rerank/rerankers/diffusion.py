@@ -1,0 +1,32 @@
+"""Diffusion on the mutual-neighbour graph."""
+
+from typing import Annotated
+
+import numpy as np
+
+from rerank import Between, Count, Ranking, reranker
+from rerank.toolbox.graphs import diffuse, neighbour_graph, normalise_symmetric
+
+
+@reranker(needs="collection")
+def diffusion(
+    ranking: Ranking,
+    *,
+    k: Count = 15,
+    alpha: Annotated[float, Between(0, 1, exclusive=True)] = 0.9,
+) -> Ranking:
+    """Spread each query's score along the graph of mutual neighbours.
+
+    Mutual neighbours are joined with the weight exp(−(rank + reverse rank) / k). With S that graph
+    normalised, the scores are (I − αS)⁻¹ applied to the query (Zhou et al., NIPS 2004), solved
+    among the items of the query's own list (Yang et al., AAAI 2019).
+
+    Args:
+        k: How many neighbours of each item may be joined to it.
+        alpha: How far scores spread: near 0 to neighbours only, near 1 to all that is connected.
+    """
+    top = ranking.cut(k + 1)
+    ranks = np.arange(top.depth)
+    one_way = neighbour_graph(top, np.exp(-ranks / k) * (ranks > 0))
+    mutual = normalise_symmetric(one_way.multiply(one_way.T).tocsr())
+    return ranking.reorder(diffuse(mutual, ranking.items, alpha), as_scores=True)
