@@ -25,7 +25,7 @@ def leads(items: Items) -> Bools:
     # A duplicate has the same list, so it ranks the query as high as the query does.
     own, leader = items[rows] == rows[:, None], items[items[rows, 0]] == rows[:, None]
     as_high = leader.argmax(axis=1) <= own.argmax(axis=1)
-    same_start = (items[items[rows, 0], 0] == items[rows, 0]) | leader[:, 0]
+    same_start = items[items[rows, 0], 0] == items[rows, 0]
     result[rows] = own.any(axis=1) & leader.any(axis=1) & as_high & same_start
     return result
 

@@ -88,7 +88,7 @@ def _read_table(text: Text, named: bool | None) -> Features:
         fields = numbers.fields(separator)
         if names is not None and len(names) != len(fields.lines):
             line = np.setdiff1d(block.lines()[1], fields.lines)[0]
-            raise FileError(text.path, int(line), "this row has a name and no numbers.")
+            raise FileError(text.path, int(line), "this row has no numbers. Remove any title.")
         return names, rectangle(fields, width), fields.lines
 
     names, vectors, lines = zip(*map_ordered(parse, text), strict=True)

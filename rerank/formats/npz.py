@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from gzip import GzipFile
 from io import BufferedReader
 from typing import IO, Any, cast, get_args
 
@@ -28,9 +29,8 @@ NPZ_MAGIC, NPY_MAGIC = b"PK\x03\x04", b"\x93NUMPY"
 def loading(path: str, stream: BufferedReader) -> Iterator[Any]:
     """What `np.load` returns. Whatever then goes wrong is put down to the file."""
     try:
-        yield np.load(
-            stream if stream.seekable() else io.BytesIO(stream.read()), allow_pickle=False
-        )
+        direct = stream.seekable() and not isinstance(stream, GzipFile)
+        yield np.load(stream if direct else io.BytesIO(stream.read()), allow_pickle=False)
     except FileError:
         raise
     except RerankError as error:
@@ -39,6 +39,15 @@ def loading(path: str, stream: BufferedReader) -> Iterator[Any]:
         raise FileError(
             path, None, f"it is damaged, or not a file of plain arrays ({error})."
         ) from None
+
+
+def save(stream: IO[bytes], **arrays: Any) -> None:
+    if isinstance(stream, GzipFile):  # it claims that it can seek, but cannot go back
+        whole = io.BytesIO()
+        np.savez(whole, **arrays)
+        stream.write(whole.getbuffer())
+    else:
+        np.savez(stream, **arrays)
 
 
 def pack_names(key: str, names: Names | None) -> dict[str, Array]:
@@ -90,7 +99,7 @@ def check_version(arrays: Mapping[str, Array], key: str, newest: int) -> None:
 
 
 def write(ranking: Ranking, stream: IO[bytes]) -> None:
-    np.savez(stream, rerank_version=VERSION, **to_arrays(ranking))
+    save(stream, rerank_version=VERSION, **to_arrays(ranking))
 
 
 def read(path: str, stream: BufferedReader, options: Options) -> Ranking:

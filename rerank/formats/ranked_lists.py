@@ -39,7 +39,7 @@ from rerank.names import (
 )
 from rerank.ranking import Origin, Ranking
 
-_HEADER = "this line is not like the lists around it. Remove titles, headers and totals."
+_HEADER = "this line is unlike the lists. Remove any title, header or total, or give --layout."
 
 
 class _Parsed(NamedTuple):
@@ -224,7 +224,7 @@ class _File:
                 "the first entries do not name each item once, so they cannot be the queries. "
                 "Give --lists FILE with the query of each line."
             )
-        if queries is None and options.layout is None:
+        if options.query_lists is None and options.layout is None:
             _check_no_stray_line(items, len(words))
         self._check_count(queries)
         return interop.from_named_rows(
@@ -296,6 +296,7 @@ def _check_no_stray_line(items: Items, n_words: int) -> None:
     """A line that shares no name with the rest, which form a collection, is not a list."""
     uses = np.append(np.bincount(items[items != PADDING], minlength=n_words), 0)
     stray = uses[items].max(axis=1) <= (items != PADDING).sum(axis=1).clip(max=1)
+    stray[3:-2] = False  # titles and totals stand at the ends
     rest = items[~stray]
     firsts = np.unique(rest[:, 0])
     if (

@@ -84,8 +84,9 @@ def recognise(head: Block, options: Options) -> Format | None:
     numeric = matches(fields.values, NUMBER)
     if numeric.mean() <= 0.5 or _all_listed(fields, options):
         return None if not numeric.all() else _whole_matrix_kind(fields)
-    if (matches(fields.values, r"^-?\d+$") == numeric).all():
-        return _whole_matrix_kind(fields) if matches(fields.values, WHOLE).all() else None
+    if not (numeric & matches(fields.values, r"\.|\d[eE]")).any():
+        whole = matches(fields.values, WHOLE) | matches(fields.values, "(?i)^-?inf")
+        return _whole_matrix_kind(fields) if whole.all() else None
 
     values = rectangle(fields) if not _counts_up(fields) or _is_even(fields) else None
     kind = None if values is None else matrix_kind(values)

@@ -33,7 +33,7 @@ def reading(path: PathLike) -> Iterator[BufferedReader]:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise FileError(label(path), None, f"it is damaged or cut short ({error}).") from None
     except OSError as error:
-        raise FileError(label(path), None, f"cannot read it: {error.strerror}.") from None
+        raise FileError(label(path), None, f"cannot read it: {error.strerror or error}.") from None
 
 
 @contextmanager
@@ -54,7 +54,7 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise FileError(label(path), None, f"cannot write it: {error.strerror}.") from None
+        raise FileError(label(path), None, f"cannot write it: {error.strerror or error}.") from None
 
 
 @contextmanager

@@ -19,10 +19,11 @@ from rerank.names import Names, as_names, distinct, encode, matches, take, text,
 from rerank.ranking import Origin, Ranking
 
 CONTEST_HEADER = "Descritpion_ID,Top_20_Image_IDs"  # sic
+_SHAPE = "a submission's rows have two cells: the query, then its items separated by spaces."
 
 # A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
 _FORMULA = r"'*(?:[=@]|[-+].*[^\d. ])"
-_HEADING = re.compile(r"(?i)(^|[_ ])(q?ids?|query|queries|descri[a-z]+)$|^[a-z]+_?id$")
+_HEADING = re.compile(r"(?i)(^|[_ ])(q?ids?|query|queries|descri[a-z]+)$|^(query|image|doc)id$")
 
 
 def _rows(block: Block) -> list[tuple[int, list[str]]]:
@@ -45,17 +46,26 @@ def _has_header(rows: list[list[str]]) -> bool:
 
 def looks_like(head: Block) -> bool:
     rows = [row for _, row in _rows(head)]
-    if not rows or np.mean([len(row) == 2 for row in rows]) <= 0.5:
-        return False
-    return bool(_HEADING.search(rows[0][0])) or any(" " in row[-1] for row in rows[1:] or rows)
+    if any(len(row) > 1 and _HEADING.search(row[0]) for row in rows[:1]):
+        return True
+    pairs = [row for row in rows if len(row) == 2]
+    return 2 * len(pairs) > len(rows) and any(len(row[1].split()) > 1 for row in pairs[1:] or pairs)
+
+
+def _check_shape(path: str, rows: list[tuple[int, list[str]]]) -> None:
+    for line, row in rows:
+        if len(row) != 2 or not row[0]:
+            raise FileError(path, line, f"{_SHAPE} Remove any other column, title or total.")
+    for line, row in rows[1:5]:
+        if _HEADING.search(row[0]):
+            raise FileError(path, line, "a header must be the first row. Remove those above it.")
+    if rows and re.search(r"(?i)_ids,.*_id$", ",".join(rows[0][1])):
+        raise FileError(path, rows[0][0], f"{_SHAPE} Swap the two columns.")
 
 
 def read(source: Text, options: Options) -> Ranking:
     numbered = _rows(source.whole())
-    for line, row in numbered:
-        if len(row) != 2 or not row[0]:
-            cause = "a submission's rows have two cells: the query, then items separated by spaces."
-            raise FileError(source.path, line, cause)
+    _check_shape(source.path, numbered)
     header = None
     if numbered and _has_header([row for _, row in numbered]):
         header = ",".join(_cells(as_names(numbered.pop(0)[1])).to_pylist())
@@ -66,7 +76,7 @@ def read(source: Text, options: Options) -> Ranking:
         pc.replace_substring_regex(as_names(column), f"^'({_FORMULA})", r"\1")
         for column in zip(*(row for _, row in numbered), strict=True)
     )
-    split = pc.ascii_split_whitespace(cells)
+    split = pc.utf8_split_whitespace(cells)
     empty = matches(cells, "^$")
     counts = np.diff(to_numpy(split.offsets))
     names, numbers = encode(split.values.filter(to_arrow(np.repeat(~empty, counts))))

@@ -1,5 +1,6 @@
 """Text as blocks of whole lines, and blocks as fields. Arrow does the work on each string."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +28,8 @@ from rerank.names import (
 BLOCK_BYTES = 1 << 20
 WHOLE = r"^-?(0|[1-9]\d{0,8})$"
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+# A blank line, a comment (but not a spreadsheet's #N/A), or Excel's hint at the separator.
+_COMMENT = re.compile(rb'[ \t,;]*\n|[ \t"]*#(?!N/A|[A-Z/0]+[!?])|sep=.\n')
 _COMMAS_TO_SPACES = bytes.maketrans(b',;"', b"   ")
 
 Separator = Literal["spaces", "commas"]
@@ -81,14 +84,15 @@ class Block:
     def lines(self) -> tuple[Names, Ints]:
         """The lines that are not blank, trimmed, and their numbers."""
         ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
-        lines = pc.ascii_trim_whitespace(from_bytes(self.data, np.append(0, ends)))
+        lines = pc.utf8_trim_whitespace(from_bytes(self.data, np.append(0, ends)))
         filled = np.flatnonzero(to_numpy(pc.binary_length(lines)))
         return lines if len(filled) == len(lines) else take(lines, filled), filled + self.first_line
 
     def fields(self, separator: Separator = "spaces") -> Fields:
         data = self.data.translate(_COMMAS_TO_SPACES) if separator == "commas" else self.data
         lines, numbers = replace(self, data=data).lines()
-        split = pc.ascii_split_whitespace(lines)
+        # A no-break space looks like any other, but looking for one is slower.
+        split = (pc.ascii_split_whitespace if data.isascii() else pc.utf8_split_whitespace)(lines)
         return Fields(self.path, split.values, np.diff(to_numpy(split.offsets)), numbers)
 
     def head(self, count: int) -> "Block":
@@ -141,7 +145,7 @@ def _skip_comments(data: bytes) -> bytes:
     start = 0
     while start < len(data):
         end = data.index(b"\n", start) + 1
-        if data[start:end].strip(b" \t\n,;")[:1] not in (b"", b"#"):
+        if not _COMMENT.match(data, start):
             break
         start = end
     return data[start:]
@@ -170,9 +174,9 @@ def check_words(names: Names | None, format: str) -> None:
         f"is empty or holds a space, which the {format} format cannot write. Use --to npz, or "
         "--to numeric with a lists file."
     )
-    check_names(names, r"^$|[\s\v\x00]", complaint)
+    check_names(names, r"^$|[\s\pZ\x00\v\x1c-\x1f\x85]", complaint)
 
 
 def check_not_comment(first: str) -> None:
-    if first.startswith("#"):
+    if _COMMENT.match(first.encode() + b"\n"):
         raise RerankError(f"a file that starts with {first!r} would read as a comment. Use npz.")

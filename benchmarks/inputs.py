@@ -1,0 +1,58 @@
+"""The benchmarks' inputs. Large ones are made once, and kept in the user's cache folder."""
+
+import gzip
+import os
+import sys
+from pathlib import Path
+
+from benchmarks.harness import ROOT, Absent, run
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rerank-benchmarks"
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+DEPTH = 400
+
+
+def data(part: str) -> Path:
+    path = Path(os.environ.get("RERANK_DATA", ROOT.parent / "shared" / "data")) / part
+    if not path.exists():
+        raise Absent(f"RERANK_DATA has no {part}")
+    return path
+
+
+def fashion(count: int) -> Path:
+    """A folder with the first Fashion-MNIST images as features and as ranked lists."""
+    folder = CACHE / f"fashion-{count}"
+    if not (folder / "classes.txt").exists():
+        if not FASHION.is_dir():
+            raise Absent("Fashion-MNIST is not installed (Debian: dataset-fashion-mnist)")
+        run([sys.executable, "-m", __name__, count])  # a child would inherit our peak memory
+    return folder
+
+
+def _make_fashion(count: int) -> None:
+    import numpy as np
+
+    import rerank
+
+    def load(name: str, header: int) -> np.ndarray:
+        return np.frombuffer(gzip.decompress((FASHION / name).read_bytes())[header:], np.uint8)
+
+    folder = CACHE / f"fashion-{count}"
+    folder.mkdir(parents=True, exist_ok=True)
+    pixels = (
+        load("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:count].astype(np.float32) / 255
+    )
+    pooled = pixels.reshape(-1, 7, 4, 7, 4).mean(axis=(2, 4)).reshape(count, -1)
+    for name, vectors in {"pixels": pixels, "pooled": pooled}.items():
+        np.save(folder / f"{name}.npy", vectors)
+        ranking = rerank.knn(vectors, depth=DEPTH)
+        rerank.write(ranking, folder / f"{name}.txt", "numeric")
+        rerank.write(ranking, folder / f"{name}.npz")
+    names = [f"{number}.png" for number in range(count)]
+    rerank.write_lists(names, folder / "lists.txt")
+    labels = load("train-labels-idx1-ubyte.gz", 8)[:count]
+    rerank.write_classes(rerank.Classes(names, labels), folder / "classes.txt")
+
+
+if __name__ == "__main__":
+    _make_fashion(int(sys.argv[1]))

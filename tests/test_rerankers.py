@@ -1,0 +1,105 @@
+"""Each re-ranker against a dense transcription of its formula, then what all must satisfy."""
+
+import numpy as np
+import pytest
+from samples import ITEMS, collection, dense, ragged, renumbered
+
+import rerank
+from rerank import Ranking, RerankError
+
+COLLECTION_RERANKERS = [m.name for m in rerank.methods("reranker") if "collection" in m.needs]
+
+
+def ranks_of(ranking):
+    return dense(ranking, np.arange(ranking.depth), np.inf)
+
+
+def test_reciprocal():
+    ranking = collection(depth=30)
+    ranks = ranks_of(ranking)
+    mutual = np.maximum(ranks, ranks.T) < 8
+    expected = np.lexsort((ranks, ~mutual))[:, :30]
+    assert np.array_equal(rerank.refine(ranking, "reciprocal", k=8).items, expected)
+
+
+@pytest.mark.parametrize("depth", [25, "all"])
+def test_diffusion(depth):
+    ranking, k, alpha = collection(depth=depth), 6, 0.9
+    ranks = ranks_of(ranking)
+    weights = np.exp(-(ranks + ranks.T) / k) * (np.maximum(ranks, ranks.T) <= k) * (ranks > 0)
+    degree = np.sqrt(weights.sum(axis=1).clip(1e-30))
+    system = np.eye(len(ranks)) - alpha * weights / np.outer(degree, degree)
+    expected = [np.linalg.inv(system[np.ix_(row, row)])[0] for row in ranking.items]
+    result = rerank.refine(ranking, "diffusion", k=k, alpha=alpha)
+    found = np.take_along_axis(dense(result, result.scores), ranking.items, 1)
+    assert found[:, 1:] == pytest.approx(np.array(expected)[:, 1:], abs=1e-3)
+
+
+@pytest.mark.parametrize("depth", [25, "all"])
+@pytest.mark.parametrize(("k1", "k2"), [(20, 6), (7, 1)])
+def test_k_reciprocal(depth, k1, k2):
+    """Equations 3, 4, 7 and 10 to 12 of the paper."""
+    ranking = collection(depth=depth)
+    ranks = ranks_of(ranking)
+    distance = dense(ranking, (ranking.scores / ranking.scores[:, -1:]) ** 2, fill=1)
+    wide, tight = (1.0 * (np.maximum(ranks, ranks.T) <= k) for k in (k1, round(k1 / 2)))
+    admitted = wide * (3 * wide @ tight.T > 2 * tight.sum(axis=1))
+    v = (wide + admitted @ tight > 0) * np.exp(-distance)
+    v = (ranks < k2) @ (v / v.sum(axis=1, keepdims=True)) / k2
+    jaccard = 1 - np.minimum(v[:, None], v).sum(axis=2) / np.maximum(v[:, None], v).sum(axis=2)
+    final = 0.7 * jaccard + 0.3 * distance
+
+    result = rerank.refine(ranking, f"k-reciprocal:k1={k1},k2={k2},lambda=0.3")
+    assert 1 - result.scores == pytest.approx(np.take_along_axis(final, result.items, 1), abs=1e-5)
+    assert 1 - result.scores == pytest.approx(np.sort(final)[:, : ranking.depth], abs=1e-5)
+
+
+@pytest.mark.parametrize("method", COLLECTION_RERANKERS)
+class TestEveryCollectionReranker:
+    def test_item_numbers_and_threads_change_nothing(self, method):
+        ranking = Ranking(collection(depth=40, classes=50, size=40).items)
+        new = np.random.default_rng(1).permutation(len(ranking))
+        with rerank.threads(1):
+            expected = rerank.refine(ranking, method)
+        with rerank.threads(3):
+            assert np.array_equal(rerank.refine(ranking, method).items, expected.items)
+        found = rerank.refine(renumbered(ranking, new), method)
+        # Sums may round differently in another order, and so swap a few all but equal scores.
+        assert (found.items == renumbered(expected, new).items).mean() > 0.999
+
+    @pytest.mark.parametrize(
+        "ranking",
+        [
+            Ranking([[0]], collection=True),
+            Ranking([[0], [1], [2]]),
+            Ranking([[0, 1], [1, 0]]),
+            Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]]),
+            Ranking([[0, 1], [-1, -1], [2, 0]], collection=True),
+            Ranking.from_distances(np.zeros((5, 5))),
+            Ranking.from_distances(np.where(np.eye(4), 0, np.inf)),
+            Ranking(ITEMS),
+            ragged(collection(depth=30)),
+        ],
+    )
+    def test_odd_inputs_give_sound_lists_with_the_query_first(self, method, ranking):
+        result = rerank.refine(ranking, method)
+        result.check()
+        assert result.items[:, 0].tolist() == list(range(len(ranking)))
+        assert result.depth == ranking.depth
+        assert (result.lengths >= ranking.lengths).all()
+        assert result.scores is None or np.isfinite(result.scores[result.items >= 0]).all()
+
+    def test_lists_without_their_query_stay_so(self, method):
+        ranking = Ranking(collection(depth=30).items)
+        expected = rerank.refine(ranking, method).items[:, 1:]
+        assert np.array_equal(rerank.refine(Ranking(ranking.items[:, 1:]), method).items, expected)
+
+    def test_it_asks_for_a_collection(self, method):
+        with pytest.raises(RerankError, match="needs a collection"):
+            rerank.refine(Ranking(ITEMS[:3]), method)
+
+
+def test_a_chain_is_cut_at_its_end():
+    inputs = [collection(seed, depth=12) for seed in (0, 1)]
+    whole = rerank.refine(rerank.fuse(inputs, depth="all"), "diffusion")
+    assert np.array_equal(rerank.fuse(inputs, ["rrf", "diffusion"]).items, whole.items[:, :12])
