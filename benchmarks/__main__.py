@@ -9,7 +9,7 @@ import sys
 from benchmarks.harness import Absent, Comparison, Cost
 from benchmarks.inputs import CACHE
 
-SUITES = ["fusion", "neighbours"]
+SUITES = ["fusion", "neighbours", "text_to_image"]
 
 
 def _ratio(value: float, target: float | None) -> str:

@@ -1,11 +1,15 @@
 """Rank aggregation and unsupervised re-ranking."""
 
+from rerank.dataset import Dataset, Examples, Images
+from rerank.encoders import encode_images
 from rerank.errors import RerankError
 from rerank.evaluation import Evaluation, evaluate
 from rerank.evaluation.classes import Classes
 from rerank.evaluation.judged import Judged
 from rerank.evaluation.qrels import Answers, Qrels
+from rerank.features import Features
 from rerank.formats import read, write
+from rerank.formats.contest import read_dataset
 from rerank.formats.features import read_features
 from rerank.formats.lists import read_lists, write_lists
 from rerank.formats.truth import (
@@ -17,12 +21,13 @@ from rerank.formats.truth import (
     write_qrels,
 )
 from rerank.kernels.blocks import threads
-from rerank.neighbours import Features, knn
+from rerank.neighbours import knn
 from rerank.parameters import Between, Count, Positive, Share, Weights
 from rerank.pipeline import fuse, refine
 from rerank.plugins import load_plugins
 from rerank.ranking import Ranking
 from rerank.registry import fuser, methods, metric, ranker, reranker
+from rerank.retrieval import rank, search
 
 __version__ = "0.1.0"
 
@@ -31,8 +36,11 @@ __all__ = [
     "Between",
     "Classes",
     "Count",
+    "Dataset",
     "Evaluation",
+    "Examples",
     "Features",
+    "Images",
     "Judged",
     "Positive",
     "Qrels",
@@ -40,6 +48,7 @@ __all__ = [
     "RerankError",
     "Share",
     "Weights",
+    "encode_images",
     "evaluate",
     "fuse",
     "fuser",
@@ -47,15 +56,18 @@ __all__ = [
     "load_plugins",
     "methods",
     "metric",
+    "rank",
     "ranker",
     "read",
     "read_answers",
     "read_classes",
+    "read_dataset",
     "read_features",
     "read_lists",
     "read_qrels",
     "refine",
     "reranker",
+    "search",
     "threads",
     "write",
     "write_answers",

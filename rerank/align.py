@@ -1,11 +1,13 @@
 """Lining Rankings up, so that a row is the same query and a number the same item in each."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from rerank.errors import RerankError
-from rerank.kernels.rows import renumber
+from rerank.features import Features
+from rerank.kernels.rows import descending, renumber, take_rows
 from rerank.kernels.types import PADDING, Array, Items
 from rerank.names import Names, as_names, in_counting_order, name_of, positions, unite
 from rerank.ranking import Ranking
@@ -52,6 +54,53 @@ def align(rankings: Sequence[Ranking]) -> list[Ranking]:
         )
         for i, ranking in enumerate(rankings)
     ]
+
+
+def line_up(data: Any, ranking: Ranking) -> Any:
+    """A method's setting, with its items numbered as in `ranking` if it is lists or features."""
+    if isinstance(data, Features):
+        return _features_of(data, ranking)
+    return over_items(data, ranking) if isinstance(data, Ranking) else data
+
+
+def over_items(lists: Ranking, target: Ranking) -> Ranking:
+    """The lists with their items numbered as in `target`, and without the ones that it lacks."""
+    if (lists.item_names is None) != (target.item_names is None):
+        plain, named = (lists, target) if lists.item_names is None else (target, lists)
+        _check_numbers_are_names(plain, plain.origin.path or "one input", named.item_names)
+    numbers: Array = np.arange(lists.n_items)
+    if lists.item_names is not None and target.item_names is not None:
+        numbers = positions(lists.item_names, target.item_names)
+    items = renumber(lists.items, np.where(numbers < target.n_items, numbers, PADDING))
+    if lists.depth and items.max() < 0:
+        raise RerankError(
+            f"{lists.origin.path or 'one input'} has no item in common with the other."
+        )
+    order = descending(items != PADDING)
+    items = take_rows(items, order)
+    scores = (
+        None
+        if lists.scores is None
+        else np.where(items == PADDING, -np.inf, take_rows(lists.scores, order))
+    )
+    return lists.replace(
+        items=items,
+        scores=scores,
+        item_names=target.item_names,
+        n_items=target.n_items,
+        collection=False,
+    )
+
+
+def _features_of(features: Features, ranking: Ranking) -> Features:
+    if features.names is not None and ranking.item_names is not None:
+        return features.named(ranking.item_names)
+    if len(features) != ranking.n_items or not ranking.numbered:
+        raise RerankError(
+            f"there are {len(features)} feature vectors for {ranking.n_items} items. Give one for "
+            "each item, in the order of --lists FILE."
+        )
+    return features
 
 
 def _unite(names: dict[int, Names | None]) -> tuple[Names | None, dict[int, Items]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import SupportsIndex
+from importlib import import_module
+from typing import Any, SupportsIndex
 
 from rerank.kernels.types import Ints
 
@@ -59,3 +60,13 @@ def suggest(typed: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(typed.lower(), known, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(known)}." if known else "There are none."
+
+
+def require(module: str, *, extra: str) -> Any:
+    """Import a module that only an optional extra installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise RerankError(
+            f"this needs {error.name}. In rerank's folder, run: pip install '.[{extra}]'"
+        ) from None

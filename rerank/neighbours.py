@@ -1,46 +1,16 @@
-"""Feature vectors, and the ranked lists of their nearest neighbours."""
+"""Ranked lists of the nearest feature vectors."""
 
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rerank.errors import RerankError, RowError, suggest
-from rerank.kernels.types import Array
-from rerank.names import NamesLike, distinct
+from rerank.errors import RerankError, suggest
+from rerank.features import Features, as_features
 from rerank.pipeline import MATRIX_DEPTH, Depth, checked_depth
 from rerank.ranking import Ranking
 
 Distance = Literal["cosine", "euclidean"]
-
-
-class Features:
-    """One vector for each item, with the items' names if they have any."""
-
-    def __init__(self, vectors: ArrayLike, names: NamesLike | None = None) -> None:
-        self.vectors: Array = np.asarray(vectors)
-        self.names = None if names is None else distinct(names)
-        if (
-            self.vectors.ndim != 2
-            or self.vectors.size == 0
-            or self.vectors.dtype.kind not in "biuf"
-        ):
-            found = f"{self.vectors.dtype} {self.vectors.shape}"
-            raise RerankError(f"features are a row of numbers for each item, not {found}.")
-        if not (finite := np.isfinite(self.vectors).all(axis=1)).all():
-            raise RowError(finite.argmin(), "a value is NaN or infinite. Give it a number.")
-        if self.names is not None and len(self.names) != len(self):
-            raise RerankError(f"there are {len(self)} vectors but {len(self.names)} names.")
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def __repr__(self) -> str:
-        return f"Features: {len(self):,} vectors of {self.vectors.shape[1]:,} values"
-
-
-def as_features(given: Features | ArrayLike) -> Features:
-    return given if isinstance(given, Features) else Features(given)
 
 
 def knn(

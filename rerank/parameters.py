@@ -10,6 +10,8 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from rerank.errors import RerankError, suggest
+from rerank.features import Features, as_features
+from rerank.ranking import Ranking
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Parameter:
             return "one of " + ", ".join(map(str, get_args(self.type)))
         if get_origin(self.type) in (Sequence, list, tuple):
             return "numbers separated by commas"
+        if self.type in (Ranking, Features):
+            return f"the data that --{self.name} FILE gives"
         kinds = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
         kind = kinds.get(self.type) or f"a {getattr(self.type, '__name__', 'value')}"
         return f"{kind} {self.bounds}" if self.bounds else kind
@@ -93,6 +97,10 @@ def _convert(value: Any, kind: Any) -> Any:
         if isinstance(value, bool) or not math.isfinite(number) or kind(number) != number:
             raise ValueError(value)
         return kind(value if isinstance(value, numbers.Integral) else number)
+    if kind is Features:
+        return as_features(value)
+    if kind is Ranking and not isinstance(value, Ranking):
+        raise TypeError(value)
     return value
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rerank import registry
-from rerank.align import align
+from rerank.align import align, line_up
 from rerank.errors import RerankError
 from rerank.ranking import Ranking
 from rerank.registry import Kind, Step
@@ -17,6 +17,8 @@ Chain = str | Sequence[str]
 DEFAULT_FUSER = "rrf"
 DEFAULT_RERANKER = "diffusion"
 MATRIX_DEPTH = 1000
+DATA_OPTIONS = ("bank", "features")
+"""Settings that are data, and go to every method of a chain that takes them."""
 
 
 def fuse(
@@ -69,8 +71,13 @@ def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
     specs = [chain] if isinstance(chain, str) else list(chain)
     if not specs:
         raise RerankError("name at least one method.")
-    later = [registry.step(spec, "reranker") for spec in specs[1:]]
-    return [registry.step(specs[0], kind, **settings), *later]
+    data = {name: settings.pop(name) for name in DATA_OPTIONS if name in settings}
+    steps = [registry.step(specs[0], kind, **settings)]
+    steps += [registry.step(spec, "reranker") for spec in specs[1:]]
+    for name, value in data.items():
+        if value is not None and not any(name in step.method.parameters for step in steps):
+            raise RerankError(f"{' and '.join(specs)} cannot use --{name}. Leave it out.")
+    return [step.given(**data) for step in steps]
 
 
 def finish(ranking: Ranking, steps: Sequence[Step], limit: int | None) -> Ranking:
@@ -126,11 +133,14 @@ def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
     """Call one method. In a collection, queries come out first if they went in at all."""
     method, source = step.method, inputs[0]
     _check_needs(step, inputs)
+    if not any(ranking.lengths.any() for ranking in inputs):
+        return source
     omitted = [ranking.omits_query for ranking in inputs]
     # Adding the query shifts every rank, so methods that look at rows alone are spared it.
     if source.collection and not (all(omitted) and method.per_query):
         inputs = [ranking.with_query_first() for ranking in inputs]
 
+    supplied = {key: line_up(value, source) for key, value in step.settings.items()} | supplied
     result = step(inputs if method.kind == "fuser" else inputs[0], **supplied)
 
     if not isinstance(result, Ranking) or len(result) != len(source):

@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Each package lists its methods' modules in `MODULES`, so that one loads only when it is used.
 _PACKAGES: dict[Kind, str] = {
+    "ranker": "rerank.rankers",
     "fuser": "rerank.fusers",
     "reranker": "rerank.rerankers",
     "metric": "rerank.evaluation.metrics",
@@ -75,6 +76,14 @@ class Step:
     method: Method
     settings: dict[str, Any]
 
+    def given(self, **data: Any) -> Step:
+        """The step with those of these further settings that its method takes."""
+        parameters = self.method.parameters
+        taken = {
+            name: value for name, value in data.items() if name in parameters and value is not None
+        }
+        return Step(self.method, self.settings | bind(parameters, taken))
+
     def __call__(self, *inputs: Any, **supplied: Any) -> Any:
         settings = self.settings | supplied
         for name, parameter in self.method.parameters.items():
@@ -112,9 +121,8 @@ metric = _Decorator("metric")
 
 
 def _modules(kind: Kind) -> dict[str, str]:
-    package = _PACKAGES.get(kind)
-    modules: dict[str, str] = import_module(package).MODULES if package else {}
-    return {name: f"{package}.{module}" for name, module in modules.items()}
+    package = _PACKAGES[kind]
+    return {name: f"{package}.{module}" for name, module in import_module(package).MODULES.items()}
 
 
 def _add(method: Method) -> None:

@@ -8,7 +8,9 @@ import pytest
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(
+    r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE
+)
 
 
 @pytest.mark.usefixtures("files", "own_registry")
@@ -25,7 +27,9 @@ def test_examples_run_and_print_what_they_show(page, cli):
             exec(code, variables)
             continue
         lines = code.replace("\\\n", "").splitlines()
-        commands = [shlex.split(line[line.index("rerank ") :], True) for line in lines if "rerank " in line]
+        commands = [
+            shlex.split(line[line.index("rerank ") :], True) for line in lines if "rerank " in line
+        ]
         printed = "".join(cli("", *words[1:]).output for words in commands)
         assert " ".join(shown.split()) in " ".join(printed.split())
 

@@ -11,7 +11,7 @@ import click
 from rerank import RerankError, __version__
 from rerank.errors import suggest
 
-_COMMANDS = ["fuse", "refine", "eval", "knn", "convert", "methods"]
+_COMMANDS = ["fuse", "refine", "eval", "knn", "rank", "search", "convert", "methods"]
 
 
 class _Commands(click.Group):

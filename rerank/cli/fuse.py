@@ -1,9 +1,11 @@
+from typing import Any
+
 import click
 
 import rerank
 from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Inputs, Output, Scoring
+from rerank.cli.options import Data, Inputs, Output, Scoring
 from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan
 
 
@@ -15,6 +17,7 @@ from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan
 @click.option("--weights", metavar="2,1", help="How much each input counts.")
 @options.output_options("as the deepest input")
 @options.input_options
+@options.data_options
 @options.truth_options
 @options.run_options
 def command(
@@ -23,15 +26,16 @@ def command(
     weights: str | None,
     output: Output,
     inputs: Inputs,
+    data: Data,
     scoring: Scoring,
 ) -> None:
     """Combine several rankings of the same queries into one."""
     if len(paths) < 2:
         raise RerankError("fuse takes two or more inputs. To improve one, use `rerank refine`.")
-    settings = {} if weights is None else {"weights": weights}
+    settings: dict[str, Any] = {} if weights is None else {"weights": weights}
     plan(methods, "fuser", **settings)
     rankings = inputs.read(paths, matrix_depth(output.depth))
     before = dict(zip(paths, scoring.score(rankings), strict=False))
     display.stage("Fusing")
-    result = rerank.fuse(rankings, methods, depth=output.depth, **settings)
+    result = rerank.fuse(rankings, methods, depth=output.depth, **settings, **data.read(inputs))
     options.deliver(result, " → ".join(methods), before, output, scoring)

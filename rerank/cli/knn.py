@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import get_args
 
 import click
@@ -5,12 +6,17 @@ import click
 import rerank
 from rerank.cli import display, options
 from rerank.cli.options import Output, Scoring
+from rerank.encoders import IMAGE_ENCODER
 from rerank.neighbours import Distance
 
 
 @click.command("knn", epilog=options.example("rerank knn features.npy --depth 400 -o a.txt"))
-@click.argument("features", type=options.FILE)
-@click.option("--queries", type=options.FILE, help="The queries' vectors.  [default: the items']")
+@click.argument("features", type=click.Path(allow_dash=True))
+@click.option(
+    "--queries",
+    type=click.Path(allow_dash=True),
+    help="The queries' vectors.  [default: the items']",
+)
 @click.option(
     "--distance", type=click.Choice(get_args(Distance)), default="cosine", show_default=True
 )
@@ -18,6 +24,13 @@ from rerank.neighbours import Distance
     "--names/--no-names",
     default=None,
     help="Whether a table's first column holds names.  [default: if it holds text]",
+)
+@click.option(
+    "--encoder",
+    default=IMAGE_ENCODER,
+    show_default=True,
+    metavar="NAME",
+    help="The Hugging Face model for pictures.",
 )
 @options.lists_option
 @options.query_lists_option
@@ -29,6 +42,7 @@ def command(
     queries: str | None,
     distance: Distance,
     names: bool | None,
+    encoder: str,
     lists: str | None,
     query_lists: str | None,
     output: Output,
@@ -36,11 +50,19 @@ def command(
 ) -> None:
     """Rank items by the distance between their feature vectors.
 
-    FEATURES is a .npy file or a CSV table, with one row for each item.
+    FEATURES is a .npy file or a CSV table with one row for each item, or a folder of pictures.
     """
-    display.stage("Reading")
-    gallery = rerank.read_features(features, lists, named=names)
-    asking = None if queries is None else rerank.read_features(queries, query_lists, named=names)
+
+    def read(path: str, names_file: str | None) -> rerank.Features:
+        if not Path(path).is_dir():
+            display.stage("Reading")
+            return rerank.read_features(path, names_file, named=names)
+        display.stage("Encoding")
+        encoded = rerank.encode_images(path, encoder)
+        return encoded if names_file is None else encoded.named(rerank.read_lists(names_file))
+
+    gallery = read(features, lists)
+    asking = None if queries is None else read(queries, query_lists)
     display.stage("Searching")
     result = rerank.knn(gallery, asking, distance=distance, depth=output.depth)
     options.deliver(result, distance, {}, output, scoring)

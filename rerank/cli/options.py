@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,12 +11,13 @@ import click
 import rerank
 from rerank import Ranking, RerankError
 from rerank.cli import display
+from rerank.encoders import TEXT_ENCODER
 from rerank.evaluation import Evaluation, metric_steps
 from rerank.evaluation.judged import Truth
 from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
-from rerank.pipeline import Depth
+from rerank.pipeline import MATRIX_DEPTH, Depth
 from rerank.plugins import load_from_environment
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -31,7 +32,13 @@ def gather(keyword: str, into: Any, *options: Decorator) -> Decorator:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def gathered(**given: Any) -> Any:
-            group = into(**{field.name: given.pop(field.name) for field in fields(into)})
+            group = into(
+                **{
+                    field.name: given.pop(field.name)
+                    for field in fields(into)
+                    if field.name in given
+                }
+            )
             return function(**given, **{keyword: group})
 
         command: Callable[..., Any] = gathered
@@ -59,6 +66,20 @@ def method_option(default: str, what: str, when_repeated: str) -> Decorator:
     )
 
 
+dataset_argument = click.argument(
+    "folder", metavar="DATASET", type=click.Path(exists=True, file_okay=False)
+)
+encoder_option = click.option(
+    "--encoder",
+    metavar="NAME",
+    help=f"Add a pretrained sentence encoder, such as {TEXT_ENCODER}. Needs the extra 'encoders'.",
+)
+
+
+def encoder_settings(encoder: str | None) -> dict[str, Any]:
+    return {} if encoder is None else {"encoder": encoder}
+
+
 @dataclass(frozen=True)
 class Inputs:
     lists: str | None
@@ -73,6 +94,31 @@ class Inputs:
         options = Options(self.format, lists, queries, self.layout, matrix_depth)
         display.stage("Reading")
         return list(map_ordered(lambda path: read_with(path, options), paths))
+
+
+@dataclass(frozen=True)
+class Data:
+    bank: str | None
+    features: str | None
+
+    def read(self, inputs: Inputs) -> dict[str, Any]:
+        """The settings that hold data for the methods."""
+        settings: dict[str, Any] = {}
+        if self.bank is not None:
+            [settings["bank"]] = replace(inputs, query_lists=None).read([self.bank], MATRIX_DEPTH)
+        if self.features is not None:
+            settings["features"] = rerank.read_features(self.features, inputs.lists)
+        return settings
+
+
+data_options = gather(
+    "data",
+    Data,
+    click.option(
+        "--bank", type=FILE, help="Other queries' scored lists, for methods that take them."
+    ),
+    click.option("--features", type=FILE, help="The items' vectors, for methods that take them."),
+)
 
 
 def _names(path: str) -> Any:
@@ -155,6 +201,7 @@ class Scoring:
     answers: str | None
     metrics: str | None
     exclude_self: bool
+    known: Truth | None = None
 
     @functools.cached_property
     def truth(self) -> Truth | None:
@@ -164,10 +211,11 @@ class Scoring:
             (self.answers, rerank.read_answers),
         ]
         given = [(path, read) for path, read in readers if path is not None]
-        if len(given) > 1 or (not given and (self.metrics or self.exclude_self)):
-            raise RerankError("give one of --classes, --qrels and --answers.")
+        count = len(given) + (self.known is not None)
+        if count > 1 or (count == 0 and (self.metrics or self.exclude_self)):
+            raise RerankError("give one of --classes, --qrels and --answers, or a hold-out.")
         metric_steps(self.metrics or [])
-        return next((read(path) for path, read in given), None)
+        return next((read(path) for path, read in given), self.known)
 
     def score(self, rankings: Sequence[Ranking]) -> list[Evaluation]:
         """One evaluation for each Ranking, or none if there is no truth."""

@@ -2,7 +2,7 @@ import click
 
 import rerank
 from rerank.cli import display, options
-from rerank.cli.options import Inputs, Output, Scoring
+from rerank.cli.options import Data, Inputs, Output, Scoring
 from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan
 
 
@@ -16,15 +16,21 @@ from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan
 @options.method_option(DEFAULT_RERANKER, "A re-ranker", "run several in order")
 @options.output_options("as the input")
 @options.input_options
+@options.data_options
 @options.truth_options
 @options.run_options
 def command(
-    source: str, methods: tuple[str, ...], output: Output, inputs: Inputs, scoring: Scoring
+    source: str,
+    methods: tuple[str, ...],
+    output: Output,
+    inputs: Inputs,
+    data: Data,
+    scoring: Scoring,
 ) -> None:
     """Improve a ranking, without labels."""
     plan(methods, "reranker")
     [ranking] = inputs.read([source], matrix_depth(output.depth))
     before = dict(zip([source], scoring.score([ranking]), strict=False))
     display.stage("Re-ranking")
-    result = rerank.refine(ranking, methods, depth=output.depth)
+    result = rerank.refine(ranking, methods, depth=output.depth, **data.read(inputs))
     options.deliver(result, " → ".join(methods), before, output, scoring)

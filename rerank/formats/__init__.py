@@ -88,7 +88,7 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
         format: By default the one that the extension tells, else the one that was read.
     """
     _check_choice("format", format, Format)
-    format = format or _default_format(ranking, path)
+    format = format or told_by_extension(path) or _default_format(ranking)
     if format in ("numeric", "numeric1", "distance", "similarity") and not ranking.numbered:
         raise RerankError(
             f"the {format} format refers to items by their line in a lists file. Give --lists FILE."
@@ -103,10 +103,11 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
             stream.write(chunk.data)
 
 
-def _default_format(ranking: Ranking, path: PathLike) -> Format:
-    extension = PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix
-    if extension in _EXTENSIONS:
-        return _EXTENSIONS[extension]
+def told_by_extension(path: PathLike) -> Format | None:
+    return _EXTENSIONS.get(PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix)
+
+
+def _default_format(ranking: Ranking) -> Format:
     if ranking.origin.format is not None and not ranking.origin.is_matrix:
         return cast(Format, ranking.origin.format)
     if ranking.query_names is not None and not ranking.collection and not ranking.numbered:

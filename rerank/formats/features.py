@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.features import Features
 from rerank.formats import npz
 from rerank.formats.lists import read_lists
 from rerank.formats.options import Options
@@ -16,8 +17,7 @@ from rerank.formats.streams import PathLike, label, reading
 from rerank.formats.text import NUMBER, Block, Text
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.types import Floats, Ints
-from rerank.names import Names, as_names, matches, name_of, positions
-from rerank.neighbours import Features
+from rerank.names import Names, as_names, matches, name_of
 
 _ID_HEADING = re.compile(r"(?i)^$|^(.*[_ ])?(id|name|index|file|filename|path|image|item)$")
 
@@ -43,15 +43,8 @@ def read_features(
     if lists is None:
         return features
     names = read_lists(lists)
-    if len(names) != len(features):
-        cause = f"it has {len(features)} rows, but {label(lists)} has {len(names)} names."
-        raise FileError(label(path), None, cause)
-    if features.names is None:
-        return Features(features.vectors, names)
-    rows = positions(names, features.names)
-    if rows.min() < 0:
-        raise FileError(label(path), None, f"it has no row for {name_of(names, rows.argmin())!r}.")
-    return Features(features.vectors[rows], names)
+    with rows_as_lines(label(path), np.arange(len(features)) + 1):
+        return features.named(names)
 
 
 def _read_table(text: Text, named: bool | None) -> Features:

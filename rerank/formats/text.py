@@ -116,16 +116,7 @@ class Text:
     def _read(self) -> bytes:
         data = self._stream.read(BLOCK_BYTES)
         data += self._stream.readline()
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        try:
-            data = data if data.isascii() else data.decode("utf-8-sig").encode()
-            fault = data.find(b"\0")  # valid UTF-8, but found only in UTF-16 and binary files
-        except UnicodeDecodeError as error:
-            fault = error.start
-        if fault >= 0:
-            line = self._line + data.count(b"\n", 0, fault)
-            raise FileError(self.path, line, "this is not UTF-8 text. Save the file as UTF-8.")
+        data = decode(data, self.path, self._line)
         if data and not data.endswith(b"\n"):
             data += b"\n"
         self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
@@ -139,6 +130,21 @@ class Text:
 
     def whole(self) -> Block:
         return replace(self.head, data=b"".join(block.data for block in self))
+
+
+def decode(data: bytes, path: str, first_line: int) -> bytes:
+    """Checked UTF-8 without a byte order mark, with line feeds for line ends."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        data = data if data.isascii() else data.decode("utf-8-sig").encode()
+        fault = data.find(b"\0")  # valid UTF-8, but found only in UTF-16 and binary files
+    except UnicodeDecodeError as error:
+        fault = error.start
+    if fault >= 0:
+        line = first_line + data.count(b"\n", 0, fault)
+        raise FileError(path, line, "this is not UTF-8 text. Save the file as UTF-8.")
+    return data
 
 
 def _skip_comments(data: bytes) -> bytes:

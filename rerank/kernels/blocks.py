@@ -36,6 +36,15 @@ def thread_count() -> int:
     return _threads.get() or cores or 1
 
 
+@contextmanager
+def blas_threads(count: int | None = None) -> Iterator[None]:
+    """Limit the threads of matrix products too, by default to as many as the pool has."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(count or thread_count(), "blas"):
+        yield
+
+
 def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
     """Like `map`, on threads, and only a few inputs ahead of the consumer."""
     inputs = iter(inputs)

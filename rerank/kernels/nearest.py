@@ -9,9 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from rerank.kernels.blocks import map_blocks
+from rerank.kernels.blocks import blas_threads, map_blocks
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.rows import descending, take_rows
 from rerank.kernels.select import LOW_BITS, pack, select
@@ -196,5 +195,5 @@ def nearest(
         return _Points(vectors, scale, screened, np.concatenate(map_blocks(fill, vectors.shape)))
 
     points = [prepare(*pair) for pair in zip(sets, scales, strict=True)]
-    with threadpool_limits(1, "blas"):  # the tiles are the unit of parallel work
+    with blas_threads(1):  # the tiles are the unit of parallel work
         return _search(points[-1], points[0], min(depth, len(gallery)), 8 + depth // 32, unit)

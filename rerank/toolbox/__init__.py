@@ -5,13 +5,19 @@ These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `too
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
+from rerank.dataset import Model
 from rerank.evaluation.judged import ratio
-from rerank.kernels.blocks import map_blocks
+from rerank.kernels.blocks import map_blocks, threads
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.kernels.votes import Votes, merge
 from rerank.ranking import Ranking
+from rerank.toolbox.scores import (
+    best_per_item,
+    finite_scores,
+    relative_distances,
+    temperature_unit,
+    unit,
+)
 
 __all__ = [
     "ABSENT",
@@ -19,11 +25,17 @@ __all__ = [
     "Array",
     "Floats",
     "Items",
+    "Model",
     "Votes",
+    "best_per_item",
     "combine",
+    "finite_scores",
     "map_blocks",
     "ratio",
     "relative_distances",
+    "temperature_unit",
+    "threads",
+    "unit",
 ]
 
 
@@ -34,31 +46,3 @@ def combine(rankings: Sequence[Ranking], score: Callable[[Votes], Array]) -> Ran
     """
     items, scores = merge([ranking.items for ranking in rankings], score)
     return rankings[0].replace(items=items, scores=scores, score_kind="other")
-
-
-def relative_distances(ranking: Ranking) -> Array:
-    """Each listed item's distance, as a share of the largest in its list. Padding has 1.
-
-    Similarities count as squared distances from the list's best, as cosines are. Ranks stand in
-    where there are no finite scores.
-    """
-    result = np.empty(ranking.items.shape, np.float32)
-    scores, ranks = ranking.scores, np.log1p(np.arange(ranking.depth))
-    if scores is not None and not (np.isfinite(scores) | (ranking.items == PADDING)).all():
-        scores = None
-
-    def fill(block: slice) -> None:
-        listed = ranking.items[block] != PADDING
-        if scores is None:
-            distances = np.broadcast_to(np.sqrt(ranks), listed.shape)
-        else:
-            values = np.where(listed, scores[block], 0)
-            if ranking.score_kind == "distance":
-                distances = np.maximum(values[:, :1], 0) - values
-            else:
-                distances = np.sqrt(np.abs(values[:, :1] - values))
-        farthest = distances.max(axis=1, keepdims=True, where=listed, initial=0)
-        result[block] = np.where(listed, distances / np.where(farthest > 0, farthest, 1), 1)
-
-    map_blocks(fill, ranking.items.shape)
-    return result

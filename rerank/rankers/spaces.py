@@ -1,0 +1,97 @@
+"""The linear algebra that the learning rankers share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rerank import Images
+from rerank.rankers.words import Vocabulary
+from rerank.toolbox import Array, map_blocks, threads, unit
+
+Matrix = Any
+"""Dense or sparse."""
+
+
+def spread(rows: Matrix) -> float:
+    """The root of the rows' total variance, or 1 if they are all alike."""
+    variance = (rows * rows).sum(dtype=float) / rows.shape[0] - (
+        rows.mean(axis=0, dtype=float) ** 2
+    ).sum()
+    return float(np.sqrt(variance)) if variance > 1e-6 else 1.0
+
+
+def principal_axes(blocks: Sequence[Matrix], count: int, passes: int = 2) -> tuple[Array, Array]:
+    """The main axes of the blocks laid side by side, and the centred rows' coordinates on them.
+
+    Randomised subspace iteration (Halko, Martinsson and Tropp, 2011), linear in the rows.
+    """
+    ends = np.cumsum([block.shape[1] for block in blocks])
+    count = min(count, int(ends[-1]), blocks[0].shape[0])
+    rows = np.random.default_rng(0).standard_normal((blocks[0].shape[0], count), dtype=np.float32)
+    rows -= rows.mean(axis=0)
+    for _ in range(passes):
+        axes = np.vstack([block.T @ rows for block in blocks])
+        precise = axes.astype(float)
+        gram = precise.T @ precise
+        gram += (1e-10 * gram.trace() + 1e-30) * np.eye(count)  # silences empty directions
+        upright = np.linalg.inv(np.linalg.cholesky(gram).T).astype(np.float32)
+        parts = zip(blocks, np.split(axes, ends[:-1]), strict=True)
+        rows = np.asarray(sum(block @ part for block, part in parts))
+        rows = (rows - rows.mean(axis=0)) @ upright
+    turn = np.linalg.eigh(rows.T @ rows)[1][:, ::-1]
+    turn = turn * np.sign(turn[abs(turn).argmax(axis=0), np.arange(count)])  # signs are arbitrary
+    return axes @ (upright @ turn), rows @ turn
+
+
+def _standardised(known: Array, new: Array) -> tuple[Array, Array]:
+    mean, scale = known.mean(axis=0), spread(known)
+    return (known - mean) / scale, (new - mean) / scale
+
+
+def feature_blocks(known: Images, new: Images) -> list[tuple[Array, Array]]:
+    """Each kind of feature of both sets, longest vectors first, with a total variance of 1."""
+    blocks = []
+    for kind in sorted(known.features, key=lambda kind: -known.features[kind].shape[1]):
+        pair = [np.asarray(images.features[kind], np.float32) for images in (known, new)]
+        if pair[0].min() >= 0:  # activations and counts: the root evens out their bursts
+            pair = [np.sqrt(rows.clip(0)) for rows in pair]
+        elif pair[0].shape[1] >= 32:  # logits mean the same when all are shifted
+            pair = [rows - rows.mean(axis=1, keepdims=True) for rows in pair]
+        blocks.append(_standardised(*map(unit, pair)))
+    return blocks
+
+
+def tag_blocks(known: Images, new: Images) -> list[tuple[Array, Array]]:
+    """The same for the tags, if there are any."""
+    if known.tags is None or new.tags is None:
+        return []
+    vocabulary = Vocabulary.of(known.tags, most=2000)
+    return [
+        _standardised(
+            *(np.sign(vocabulary.matrix(tags).toarray()) for tags in (known.tags, new.tags))
+        )
+    ]
+
+
+def side_by_side(blocks: Sequence[tuple[Array, Array]], others: float) -> tuple[Array, Array]:
+    """Both sets' blocks joined, with all but the first weighted by `others`."""
+    weights = [1.0] + [others] * (len(blocks) - 1)
+    known, new = (
+        np.hstack([block[side] * weight for block, weight in zip(blocks, weights, strict=True)])
+        for side in (0, 1)
+    )
+    return known, new
+
+
+def hubness(bank: Array, gallery: Array) -> Array:
+    """What to take off each image's scores: part of its mean score with its best bank queries."""
+    k = min(16, max(1, len(bank) // 8))
+
+    def best(block: slice) -> Array:
+        return np.asarray(
+            np.partition(gallery[block] @ bank.T, -k, axis=1)[:, -k:].mean(axis=1) * 2 / 3
+        )
+
+    with threads(1):  # the product is parallel already
+        return np.concatenate(map_blocks(best, (len(gallery), len(bank)), 1 << 22))

@@ -1,0 +1,81 @@
+"""Scores and vectors, put on a common footing."""
+
+import numpy as np
+
+from rerank.kernels.blocks import map_blocks
+from rerank.kernels.rows import ordinals
+from rerank.kernels.types import PADDING, Array, Floats
+from rerank.ranking import Ranking
+
+
+def unit(vectors: Array) -> Array:
+    """The vectors at length 1. Zero stays zero."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
+
+
+def finite_scores(ranking: Ranking) -> Floats:
+    """The scores, with padding and infinities brought in to the least and greatest finite one."""
+    if ranking.scores is None:
+        raise ValueError('declare needs="scores" to use the scores')
+    finite = np.isfinite(ranking.scores)
+    if finite.all():
+        return ranking.scores
+    values = ranking.scores[finite] if finite.any() else np.zeros(1)
+    return np.asarray(ranking.scores.clip(values.min(), values.max()))
+
+
+def temperature_unit(ranking: Ranking) -> float:
+    """The mean gap between a query's best score and its 20th: a scale that any scores have."""
+    top = finite_scores(ranking)[ranking.lengths > 0, :20]
+    last = ranking.lengths[ranking.lengths > 0].clip(1, 20) - 1
+    gaps = top[:, :1].reshape(-1) - top[np.arange(len(top)), last]
+    return float(gaps.sum() / max(1, len(gaps))) or 1.0
+
+
+def best_per_item(ranking: Ranking, k: int) -> Floats:
+    """Per item: the mean of its k best scores over all queries.
+
+    An item in fewer than k lists makes up the number with the score at which lists typically end.
+    """
+    listed, scores, k = ranking.items != PADDING, finite_scores(ranking), min(k, len(ranking))
+    items, values = ranking.items[listed], scores[listed]
+    if len(items) == 0:
+        return np.zeros(max(1, ranking.n_items))
+    floor = np.full(
+        ranking.n_items, values[np.cumsum(ranking.lengths)[ranking.lengths > 0] - 1].mean()
+    )
+    np.minimum.at(floor, items, values)
+    falling = ordinals((values.max() - values).astype(np.float32))
+    order = np.argsort(items.astype(np.int64) << 32 | falling)
+    counts = np.bincount(items, minlength=ranking.n_items)
+    best = order[np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts) < k]
+    totals = np.bincount(items[best], values[best], ranking.n_items)
+    return np.asarray((totals + (k - counts).clip(0) * floor) / k)
+
+
+def relative_distances(ranking: Ranking) -> Array:
+    """Each listed item's distance, as a share of the largest in its list. Padding has 1.
+
+    Similarities count as squared distances from the list's best, as cosines are. Ranks stand in
+    where there are no finite scores.
+    """
+    result = np.empty(ranking.items.shape, np.float32)
+    scores, ranks = ranking.scores, np.log1p(np.arange(ranking.depth))
+    if scores is not None and not (np.isfinite(scores) | (ranking.items == PADDING)).all():
+        scores = None
+
+    def fill(block: slice) -> None:
+        listed = ranking.items[block] != PADDING
+        if scores is None:
+            distances = np.broadcast_to(np.sqrt(ranks), listed.shape)
+        else:
+            values = np.where(listed, scores[block], 0)
+            if ranking.score_kind == "distance":
+                distances = np.maximum(values[:, :1], 0) - values
+            else:
+                distances = np.sqrt(np.abs(values[:, :1] - values))
+        farthest = distances.max(axis=1, keepdims=True, where=listed, initial=0)
+        result[block] = np.where(listed, distances / np.where(farthest > 0, farthest, 1), 1)
+
+    map_blocks(fill, ranking.items.shape)
+    return result

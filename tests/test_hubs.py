@@ -1,0 +1,95 @@
+"""Hub correction against dense transcriptions of its formulas."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+from scipy.special import logsumexp
+
+import rerank
+from rerank import Ranking, RerankError
+
+METHODS = ["csls", "nnn", "inverted-softmax", "sinkhorn", "assignment"]
+rng = np.random.default_rng(0)
+SCORES, BANK = (rng.normal(size=(rows, 30)) + np.linspace(0, 2, 30) for rows in (30, 50))
+
+
+def refined(matrix, method, **settings):
+    return rerank.refine(Ranking.from_similarities(matrix), method, **settings).to_similarities()
+
+
+def gap(matrix):
+    return np.mean(np.sort(matrix)[:, -1] - np.sort(matrix)[:, -20])
+
+
+def test_csls():
+    near_query, near_item = np.sort(SCORES)[:, -10:].mean(1), np.sort(SCORES.T)[:, -10:].mean(1)
+    assert refined(SCORES, "csls") == pytest.approx(2 * SCORES - near_query[:, None] - near_item)
+
+
+@pytest.mark.parametrize("bank", [None, BANK])
+def test_nnn_and_inverted_softmax(bank):
+    judges = SCORES if bank is None else bank
+    given = {"bank": None if bank is None else Ranking.from_similarities(bank)}
+    bias = 0.75 * np.sort(judges.T)[:, -4:].mean(axis=1)
+    assert refined(SCORES, "nnn", **given) == pytest.approx(SCORES - bias)
+    scale = 0.2 * gap(judges)
+    expected = SCORES / scale - logsumexp(judges / scale, axis=0)
+    assert refined(SCORES, "inverted-softmax", **given) == pytest.approx(expected)
+
+
+def test_a_bank_lines_up_by_name_and_leaves_queries_independent(files, cli):
+    names = [f"i{number}" for number in range(30)]
+    wider = np.column_stack([BANK[:, ::-1], BANK[:, 0]])
+    rerank.write(Ranking.from_similarities(wider, item_names=[*names[::-1], "other"]), "bank.npz")
+    rerank.write(Ranking.from_similarities(SCORES[:1], item_names=names), "one.npz")
+    cli("refine one.npz -m nnn --bank bank.npz -o out.npz")
+    expected = refined(SCORES, "nnn", bank=Ranking.from_similarities(BANK))[:1]
+    assert rerank.read("out.npz").to_similarities() == pytest.approx(expected)
+    assert "cannot use --bank" in cli("refine one.npz -m csls --bank bank.npz", status=2).stderr
+
+
+def test_sinkhorn_balances_both_sides():
+    odds = np.exp(refined(SCORES, "sinkhorn", temperature=0.5, iterations=5000))
+    assert (odds / odds.sum(axis=1, keepdims=True)).sum(axis=0) == pytest.approx(1, abs=1e-2)
+
+
+def test_sinkhorn_leaves_a_lone_query_alone():
+    assert np.array_equal(np.argsort(refined(SCORES[:1], "sinkhorn")), np.argsort(SCORES[:1]))
+
+
+@pytest.mark.parametrize("matrix", [SCORES, SCORES[:10], BANK])
+def test_assignment(matrix):
+    before = Ranking.from_similarities(matrix)
+    matched = dict(zip(*linear_sum_assignment(matrix, maximize=True), strict=True))
+    expected = [
+        sorted(row, key=lambda i: i != matched.get(q)) for q, row in enumerate(before.items)
+    ]
+    assert np.array_equal(rerank.refine(before, "assignment").items, expected)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_scale_and_sign_change_nothing(method):
+    expected = rerank.refine(Ranking.from_similarities(SCORES, depth=25), method)
+    found = rerank.refine(Ranking.from_distances(9000 - 1000 * SCORES, depth=25), method)
+    assert np.array_equal(found.items, expected.items)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "run",
+    [
+        {"q": {"a": 1}},
+        {"q": {}, "r": {}},
+        {"q": {"a": 1, "b": 1}, "r": {}, "s": {"a": 1}},
+        {"q": {"a": np.inf, "b": 2, "c": -np.inf}, "r": {"a": -1e30}},
+    ],
+)
+def test_odd_runs(method, run):
+    result = rerank.refine(Ranking.from_dict(run), method)
+    result.check()
+    assert [set(row) for row in result.to_lists()] == [set(row) for row in run.values()]
+
+
+def test_ranks_alone_are_refused():
+    with pytest.raises(RerankError, match="needs scores"):
+        rerank.refine(Ranking([[1, 0]]), "sinkhorn")
