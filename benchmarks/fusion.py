@@ -39,8 +39,7 @@ def rankops_rrf(folder: str) -> Work:
     import rankops
 
     a, b = ([list(row.items()) for row in r.to_dict().values()] for r in _views(folder))
-    # Results are dropped as they come, which spares it the cost of holding them.
-    return lambda: sum(len(rankops.rrf(*pair)) for pair in zip(a, b, strict=True))
+    return lambda: [rankops.rrf(*pair) for pair in zip(a, b, strict=True)]
 
 
 def comparisons() -> Iterator[Comparison]:

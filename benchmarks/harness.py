@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
-ENOUGH_SECONDS = 6.0
+ENOUGH_SECONDS = 4.0
 
 Work = Callable[[], object]
 

@@ -119,7 +119,7 @@ class Ranking:
     def _set(self, **fields: Any) -> None:
         for key in ("items", "scores"):
             if fields[key] is not None:
-                fields[key] = np.ascontiguousarray(fields[key])
+                fields[key] = fields[key].view()
                 fields[key].flags.writeable = False
         vars(self).update(fields)
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 import click
+import pyarrow as pa
 
 from rerank import RerankError, __version__
 from rerank.errors import suggest
@@ -55,6 +56,8 @@ class _Messages(logging.Handler):
 @click.version_option(__version__, message="rerank %(version)s")
 def main() -> None:
     """Combine ranked lists, improve them without labels, and score them."""
+    # Arrow's own allocator would keep what the readers free, where NumPy cannot reuse it.
+    pa.set_memory_pool(pa.system_memory_pool())
     logger = logging.getLogger("rerank")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)

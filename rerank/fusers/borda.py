@@ -21,11 +21,11 @@ def borda(rankings: Sequence[Ranking], *, weights: Weights = ()) -> Ranking:
     weight = np.asarray(weights)
 
     def points(votes: Votes) -> Floats:
-        share = np.where(votes.lengths > 0, (votes.pool[:, None] - votes.lengths + 1) / 2, 0)
-        # Everyone gets every list's share; a vote adds what its place is worth beyond that.
-        first_place = (votes.pool[:, None] - share) * weight
-        gain = first_place[votes.query, votes.input] - votes.by_rank(lambda i, r: weight[i] * r)
-        scores: Floats = votes.sum(gain) + np.repeat((share * weight).sum(axis=1), votes.pool)
+        share = np.where(votes.lengths > 0, (votes.pool - votes.lengths + 1) / 2, 0)
+        # Every item gets every list's share; a vote adds what its place is worth beyond that.
+        top = votes.by_input((votes.pool - share) * weight)
+        scores: Floats = votes.sum(top - votes.by_rank(lambda i, rank: weight[i] * rank))
+        scores += (share * weight).sum(axis=1, keepdims=True)
         return scores
 
     return combine(rankings, points)

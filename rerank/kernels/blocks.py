@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,10 +40,15 @@ def thread_count() -> int:
 @contextmanager
 def blas_threads(count: int | None = None) -> Iterator[None]:
     """Limit the threads of matrix products too, by default to as many as the pool has."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(count or thread_count(), "blas"):
+    with _blas().limit(limits=count or thread_count(), user_api="blas"):
         yield
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()  # searches the loaded libraries, which takes milliseconds
 
 
 def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:

@@ -17,12 +17,20 @@ from rerank.kernels.types import Array
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+# Kernels allocate nothing, so they can do without Numba's reference counting, which is slow.
+_OPTIONS = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only kernels call."""
-    return cast(Callable[P, R], numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(
+        Callable[P, R], numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    )
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

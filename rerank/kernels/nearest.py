@@ -16,7 +16,6 @@ from rerank.kernels.rows import descending, take_rows
 from rerank.kernels.select import LOW_BITS, pack, select
 from rerank.kernels.types import Array, Bools, Floats, Ints, Items
 
-_TILE = 768
 _CHUNK = 32
 # Bounds a screened squared distance's error, as a share of the two squared norms.
 _ROUNDING = 16 * float(np.finfo(np.float32).eps)
@@ -103,16 +102,17 @@ def _candidates(queries: _Points, gallery: _Points, keep: int) -> Ints:
     """For each query, at least its `keep` nearest by screening, as packed keys."""
     keys = np.full((len(queries.norms), 2 * keep), np.iinfo(np.int64).max)
     counts, bars = np.zeros(len(keys), np.int64), np.full(len(keys), np.inf, np.float32)
-    tops, lefts = range(0, len(keys), _TILE), range(0, len(gallery.norms), _TILE)
+    side = int(np.clip(len(gallery.norms) // 128 * _CHUNK, 256, 768))  # enough tiles to share out
+    tops, lefts = range(0, len(keys), side), range(0, len(gallery.norms), side)
     same = queries is gallery
     tiles = [(top, left) for left in lefts for top in tops if not same or top <= left]
     if same:  # the tiles of one diagonal seldom wait for each other's rows
         tiles.sort(key=lambda tile: tile[1] - tile[0])
-    locks, buffer = {top: threading.Lock() for top in tops}, Scratch(_TILE**2, np.float32)
+    locks, buffer = {top: threading.Lock() for top in tops}, Scratch(side**2, np.float32)
 
     def screen(block: slice) -> None:
         top, left = tiles[block.start]
-        rows, columns = slice(top, top + _TILE), slice(left, left + _TILE)
+        rows, columns = slice(top, top + side), slice(left, left + side)
         a, b = queries.screened[rows] * np.float32(-2), gallery.screened[columns]
         products = np.matmul(a, b.T, out=buffer.array[: len(a) * len(b)].reshape(len(a), len(b)))
         mirrored = same and top != left

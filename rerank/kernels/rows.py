@@ -43,26 +43,31 @@ def ordinals(values: Array) -> Ints:
     return _flip_negatives(values.view(f"i{values.itemsize}"))
 
 
-def descending(keys: Array, *, exact: bool = True) -> Ints:
-    """The columns of each row, highest key first, with ties left in their order.
+def falling_keys(values: Floats, ties: Ints) -> Ints:
+    """Integers that sort by falling value, and then by `ties`, which are below the row width.
 
-    NumPy's vectorised sort is unstable and its stable one slow, so the column takes the place of
-    the key's last bits. Unless `exact`, keys that differ only there count as tied, as befits sums
-    whose last bits are rounding noise.
+    NumPy's vectorised sort is unstable and its stable one slow, so `ties` takes the place of the
+    values' last bits.
     """
-    keys = np.asarray(keys, np.float64)
-    mask = (1 << keys.shape[1].bit_length()) - 1
-    packed = ordinals(keys)
-    np.subtract(mask >> 1, packed, out=packed)  # reverses the order, and rounds to nearest
-    packed &= ~mask
-    packed |= np.arange(keys.shape[1])
-    packed.sort(axis=1)
-    packed &= mask
-    if exact:
-        ordered = take_rows(keys, packed)
+    mask = (1 << values.shape[1].bit_length()) - 1
+    bits = values.view(np.int64)
+    keys: Ints = (mask >> 1) - (bits if bits.min(initial=0) == 0 else _flip_negatives(bits))
+    keys &= ~mask
+    keys |= ties
+    return keys
+
+
+def descending(keys: Array) -> Ints:
+    """The columns of each row, highest key first, with ties left in their order."""
+    values = np.asarray(keys, np.float64)
+    order = falling_keys(values, np.arange(values.shape[1]))
+    order.sort(axis=1)
+    order &= (1 << values.shape[1].bit_length()) - 1
+    if keys.itemsize > 4:  # only these have bits to lose
+        ordered = take_rows(values, order)
         wrong = (ordered[:, 1:] > ordered[:, :-1]).any(axis=1)
-        packed[wrong] = np.argsort(-keys[wrong], axis=1, kind="stable")
-    return packed
+        order[wrong] = np.argsort(-values[wrong], axis=1, kind="stable")
+    return order
 
 
 def sort_rows(items: Items, keys: Array, *, keep_keys: bool) -> tuple[Items, Floats | None]:

@@ -6,131 +6,131 @@ from functools import cached_property
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.rows import descending, take_rows
-from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.kernels.rows import falling_keys, take_rows
+from rerank.kernels.types import PADDING, Array, Bools, Floats, Ints, Items
+
+
+class _Places:
+    """Every (input, rank), numbered rank by rank: the order in which ties are broken."""
+
+    def __init__(self, depths: Sequence[int]) -> None:
+        self.rank, self.input = np.nonzero(np.arange(max(depths))[:, None] < np.array(depths))
+        self.of_column = np.lexsort((self.rank, self.input))  # with the inputs side by side
+        self.column = np.argsort(self.of_column)
+        self.bits = len(self.rank).bit_length()
 
 
 class Votes:
     """The votes for a block of queries. A vote is one item's place in one input's list.
 
-    A *candidate* is an item that some input lists for a query. Votes come candidate by candidate,
-    each one's best rank first. Attributes are worked out when first used.
+    Arrays have a row for each query and a column for each vote. An item's votes stand together,
+    best rank first, and the first one speaks for the item: only its score counts.
     """
 
-    def __init__(self, lists: Sequence[Items], rows: slice, slots: Ints) -> None:
+    def __init__(self, lists: Sequence[Items], rows: slice, places: _Places) -> None:
         self.rows = rows
         """The queries of this block."""
-        self._lists, self._slots = lists, slots
-        self._items = self._interleave(lists)
-        height, width = self._items.shape
+        self._lists, self._places = lists, places
+        self._joined = self._side_by_side(lists)
 
-        # One sort of (item, column) pairs, packed into single integers, groups each row by item.
-        bits = width.bit_length()
-        narrow = int(self._items.max(initial=0)).bit_length() + bits < 32
-        packed = np.left_shift(self._items, bits, dtype=np.int32 if narrow else np.int64)
-        packed |= np.arange(width, dtype=packed.dtype)
+        # One sort of (item, place) pairs, packed into single integers, groups each row by item.
+        narrow = int(self._joined.max(initial=0)).bit_length() + places.bits < 32
+        packed = np.left_shift(self._joined, places.bits, dtype=np.int32 if narrow else np.int64)
+        packed |= places.of_column.astype(packed.dtype)
         packed.sort(axis=1)
-        columns = np.bitwise_and(packed, (1 << bits) - 1, dtype=np.intp)
-        packed >>= bits
-        opens = np.ones((height, width), bool)
-        np.not_equal(packed[:, 1:], packed[:, :-1], out=opens[:, 1:])
-        cells = columns + np.arange(height)[:, None] * width
-        real = packed != PADDING if (packed[:, :1] == PADDING).any() else ...
-        self._columns, self._cells = columns[real].reshape(-1), cells[real].reshape(-1)
-        self._opens = opens[real].reshape(-1)
-        self.starts = np.flatnonzero(self._opens)
-        """Each candidate's first vote, as `ufunc.reduceat` takes them."""
+        self._place = (packed & ((1 << places.bits) - 1)).astype(np.intp)
+        packed >>= places.bits
+        self.items: Ints = packed
+        """The item of each vote. Padding has -1, and is ignored."""
 
-    def _interleave(self, arrays: Sequence[Array]) -> Array:
-        """All inputs side by side, rank by rank: the order in which ties are broken."""
-        joined = np.concatenate([array[self.rows] for array in arrays], axis=1)
-        depths = np.cumsum([0, *(array.shape[1] for array in arrays)])
-        return np.asarray(joined.take(depths[self._slots[0]] + self._slots[1], axis=1))
+    def _side_by_side(self, arrays: Sequence[Array]) -> Array:
+        return np.concatenate([array[self.rows] for array in arrays], axis=1)
 
-    @cached_property
-    def input(self) -> Ints:
-        """Per vote: the input that cast it."""
-        return self.by_rank(lambda input, rank: input)
+    def _same_item(self, gap: int) -> Bools:
+        """Flattened: whether each vote is for the same item as the one `gap` further on."""
+        flat = self.items.reshape(-1)
+        same: Bools = np.zeros(self.items.shape, bool)
+        np.equal(flat[:-gap], flat[gap:], out=same.reshape(-1)[:-gap])
+        same[:, -gap:] = False
+        return same.reshape(-1)[:-gap]
 
     @cached_property
-    def rank(self) -> Ints:
-        """Per vote: the item's rank in that input, counted from 0."""
-        return self.by_rank(lambda input, rank: rank)
+    def first(self) -> Bools:
+        """Whether each vote is its item's first."""
+        first: Bools = self.items != PADDING
+        first.reshape(-1)[1:] &= ~self._same_item(1)
+        return first
 
     @cached_property
-    def query(self) -> Ints:
-        """Per vote: its query, counted from the start of the block."""
-        return np.asarray(self._cells // max(1, self._items.shape[1]))
-
-    @cached_property
-    def candidate(self) -> Ints:
-        """Per vote: its candidate."""
-        numbers = np.cumsum(self._opens)
-        numbers -= 1
-        return numbers
-
-    @cached_property
-    def count(self) -> Ints:
-        """Per candidate: how many inputs list it."""
-        return np.diff(self.starts, append=len(self._cells))
+    def pool(self) -> Ints:
+        """A column: how many items each query has votes for."""
+        return np.asarray(self.first.view(np.uint8).sum(axis=1, keepdims=True, dtype=np.int32))
 
     @cached_property
     def lengths(self) -> Ints:
         """Queries × inputs: the length of each list."""
         return np.stack([(items[self.rows] != PADDING).sum(axis=1) for items in self._lists], 1)
 
-    @cached_property
-    def pool(self) -> Ints:
-        """Per query: how many candidates it has."""
-        return np.bincount(self.query[self.starts], minlength=len(self._items))
-
     def by_rank(self, points: Callable[[Ints, Ints], Array]) -> Array:
-        """Per vote: `points(input, rank)`, computed once for each place and not for each vote."""
-        return np.asarray(points(self._slots[0], self._slots[1]).take(self._columns))
+        """`points(input, rank)` for each vote, with ranks from 0, computed once for each place."""
+        table = points(self._places.input, self._places.rank)
+        return np.asarray(table.take(self._place, mode="wrap"))
+
+    def by_input(self, table: Array) -> Array:
+        """Each vote's entry in a table of queries × inputs."""
+        return take_rows(table, self.by_rank(lambda input, rank: input))
 
     def pick(self, arrays: Sequence[Array]) -> Array:
-        """Per vote: its entry in `arrays`, which has one array for each input, such as scores."""
-        return np.asarray(self._interleave(arrays).take(self._cells))
+        """Each vote's entry in `arrays`, which has one array for each input, such as scores."""
+        return take_rows(self._side_by_side(arrays), self._places.column.take(self._place))
 
     def sum(self, values: Array) -> Floats:
-        """Per candidate: the sum of its votes' values."""
-        return np.bincount(self.candidate, values).astype(np.float64, copy=False)
+        """At each item's first vote, the sum of its votes' values, which must be finite."""
+        totals = np.array(np.broadcast_to(values, self.items.shape), np.float64, order="C")
+        flat, gap = totals.reshape(-1), 1
+        while gap < len(self._lists):  # each round doubles the stretch that a vote has summed
+            flat[:-gap] += flat[gap:] * self._same_item(gap)
+            gap *= 2
+        return totals
 
-    def ranked(self, scores: Array) -> tuple[Items, Floats]:
-        """The candidates of each query by falling score, and those scores."""
-        table = np.full(self._items.shape, -np.inf)
-        table.reshape(-1)[self._cells.take(self.starts)] = scores
-        listed = table > -np.inf
-        if np.count_nonzero(listed) < len(self.starts):
-            raise FloatingPointError("a fused score is NaN or -inf")
-        order = descending(table, exact=False)[:, : listed.sum(axis=1).max()]
-        items, table = take_rows(self._items, order), take_rows(table, order)
-        items[table == -np.inf] = PADDING
-        if (table[:, 1:] > table[:, :-1]).any():  # ties that rounding had split
-            np.minimum.accumulate(table, axis=1, out=table)
-        return items, table
+    def rank(self, scores: Floats, out_items: Items, out_scores: Floats) -> None:
+        """Write each query's items by falling score, and those scores."""
+        if np.isnan(scores.sum()) and np.isnan(scores[self.first]).any():
+            raise FloatingPointError("a fused score is NaN")
+        height, width = self.items.shape
+        starts, mask = np.arange(height)[:, None] * width, (1 << self._places.bits) - 1
+        keys = falling_keys(scores, self._place)
+        # Later votes go last. Arithmetic does that faster than a mask, which defeats prediction.
+        np.maximum(keys, self.first.view(np.int8) + np.int64(2**63 - 1), out=keys)
+        keys.sort(axis=1)
+        keys &= mask
+        keys += starts
+
+        by_place = np.empty(scores.size)
+        by_place[(self._place + starts).reshape(-1)] = scores.reshape(-1)
+        by_place.take(keys, out=out_scores, mode="clip")
+        self._joined.take(self._places.column, axis=1).take(keys, out=out_items, mode="clip")
+        spare = np.arange(self.pool.min(), width) >= self.pool
+        np.copyto(out_items[:, self.pool.min() :], PADDING, where=spare)
+        np.copyto(out_scores[:, self.pool.min() :], -np.inf, where=spare)
+        split = (out_scores[:, 1:] > out_scores[:, :-1]).any(axis=1)  # ties, but for rounding
+        out_scores[split] = np.minimum.accumulate(out_scores[split], axis=1)
 
 
 def merge(lists: Sequence[Items], score: Callable[[Votes], Array]) -> tuple[Items, Floats]:
-    """The union of the lists, row by row, ordered by `score(votes)`: one value per candidate.
+    """The union of the lists, row by row, ordered by `score(votes)`.
 
-    Ties go to the better best rank, then to the earlier input.
+    Ties go to the better best rank, then to the earlier input. Scores that differ only in their
+    last bits are tied, since those are rounding noise.
     """
-    depths = np.array([items.shape[1] for items in lists])
-    ranks, inputs = np.nonzero(np.arange(depths.max())[:, None] < depths)
-    slots = np.stack([inputs, ranks])
+    places = _Places([items.shape[1] for items in lists])
+    items = np.empty((len(lists[0]), len(places.rank)), np.int32)
+    scores = np.empty(items.shape)
 
-    def fuse(block: slice) -> tuple[Items, Floats]:
-        votes = Votes(lists, block, slots)
-        return votes.ranked(score(votes))
+    def fuse(block: slice) -> int:
+        votes = Votes(lists, block, places)
+        votes.rank(np.asarray(score(votes), np.float64), items[block], scores[block])
+        return int(votes.pool.max())
 
-    blocks = map_blocks(fuse, (len(lists[0]), len(ranks)))
-    width = max(items.shape[1] for items, _ in blocks)
-    all_items = np.full((len(lists[0]), width), PADDING, np.int32)
-    all_scores = np.full(all_items.shape, -np.inf)
-    start = 0
-    for items, scores in blocks:
-        place = np.s_[start : start + len(items), : items.shape[1]]
-        all_items[place], all_scores[place] = items, scores
-        start += len(items)
-    return all_items, all_scores
+    depth = max(map_blocks(fuse, items.shape, 3 << 16))
+    return items[:, :depth], scores[:, :depth]

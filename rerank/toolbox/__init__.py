@@ -40,7 +40,7 @@ __all__ = [
 
 
 def combine(rankings: Sequence[Ranking], score: Callable[[Votes], Array]) -> Ranking:
-    """The union of aligned lists, ordered by `score(votes)`, which gives each candidate a value.
+    """The union of aligned lists, ordered by `score(votes)`, read at each item's first vote.
 
     Ties go to the better best rank, then to the earlier input.
     """
