@@ -22,7 +22,7 @@ from rerank.formats.truth import (
 )
 from rerank.kernels.blocks import threads
 from rerank.neighbours import knn
-from rerank.parameters import Between, Count, Positive, Share, Weights
+from rerank.parameters import Between, Count, Decay, Positive, Share, Weights
 from rerank.pipeline import fuse, refine
 from rerank.plugins import load_plugins
 from rerank.ranking import Ranking
@@ -37,6 +37,7 @@ __all__ = [
     "Classes",
     "Count",
     "Dataset",
+    "Decay",
     "Evaluation",
     "Examples",
     "Features",

@@ -35,6 +35,7 @@ class Between:
 
 Count = Annotated[int, Between(1)]
 Share = Annotated[float, Between(0, 1)]
+Decay = Annotated[float, Between(0, 1, exclusive=True)]
 Positive = Annotated[float, Between(0, exclusive=True)]
 Weights = Sequence[float]
 """A fuser's `weights`: the frame passes one for each input, all 1 unless the user gave some."""
@@ -84,6 +85,10 @@ class Parameter:
         raise RerankError(f"{self.name} must be {self.expects}, not {value!r}.")
 
 
+TOP = Parameter("top", int, None, Between(1), optional=True, help="")
+"""A setting that every fuser and re-ranker takes, and the frame acts on."""
+
+
 def _convert(value: Any, kind: Any) -> Any:
     if get_origin(kind) is Literal:
         return {str(choice): choice for choice in get_args(kind)}[str(value)]
@@ -104,11 +109,13 @@ def _convert(value: Any, kind: Any) -> Any:
     return value
 
 
-def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
-    """The keyword-only parameters by name. Help comes from `name: text` lines of the docstring."""
+def parameters_of(function: Callable[..., Any], twin: Callable[..., Any]) -> dict[str, Parameter]:
+    """The keyword-only parameters by name. Help is the `name: text` lines of either docstring."""
     hints = get_type_hints(function, include_extras=True)
     entry = r"^    (\w+): (.+(?:\n {8}.+)*)"
-    helps = dict(re.findall(entry, inspect.getdoc(function) or "", re.MULTILINE))
+    helps = dict(
+        re.findall(entry, f"{inspect.getdoc(twin)}\n{inspect.getdoc(function)}", re.MULTILINE)
+    )
     found = {}
     for keyword, declared in inspect.signature(function).parameters.items():
         if declared.kind is not declared.KEYWORD_ONLY:

@@ -10,6 +10,7 @@ from rerank.align import align, line_up
 from rerank.errors import RerankError
 from rerank.ranking import Ranking
 from rerank.registry import Kind, Step
+from rerank.toolbox import followed_by, pooled
 
 Depth = int | Literal["all"] | None
 Chain = str | Sequence[str]
@@ -141,7 +142,12 @@ def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
         inputs = [ranking.with_query_first() for ranking in inputs]
 
     supplied = {key: line_up(value, source) for key, value in step.settings.items()} | supplied
-    result = step(inputs if method.kind == "fuser" else inputs[0], **supplied)
+    depths = [ranking.depth for ranking in inputs]
+    top = min(
+        step.top or max(depths), min(depths) if "equal depths" in method.needs else max(depths)
+    )
+    heads = [ranking.cut(top) for ranking in inputs]
+    result = step(heads if method.kind == "fuser" else heads[0], **supplied)
 
     if not isinstance(result, Ranking) or len(result) != len(source):
         raise RerankError(f"{method.name} must return a Ranking with a list for each query.")
@@ -150,6 +156,8 @@ def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
             result.check()
         except RerankError as error:
             raise RerankError(f"{method.name} returned faulty lists: {error}") from None
+    if top < max(depths):
+        result = followed_by(result, pooled(inputs).cut(max(depths)))
     if result.collection:
         result = result.without_query() if all(omitted) else result.with_query_first()
     return result

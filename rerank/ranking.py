@@ -13,7 +13,7 @@ from rerank import collection as collections
 from rerank import interop, matrices
 from rerank.errors import RerankError, RowError
 from rerank.kernels.rows import first_repeat, sort_rows
-from rerank.kernels.types import ABSENT, PADDING, Floats, Ints, Items
+from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.names import Names, NamesLike, distinct, name_of
 
 if TYPE_CHECKING:
@@ -160,6 +160,15 @@ class Ranking:
         lengths.flags.writeable = False
         return lengths
 
+    @property
+    def led(self) -> bool:
+        """Whether this is a collection in which every query heads its own list."""
+        return (
+            self.collection
+            and self.depth > 0
+            and bool(collections.own_cells(self.items[:, :1]).all())
+        )
+
     @cached_property
     def omits_query(self) -> bool:
         """Whether this is a collection whose lists all leave out their own query."""
@@ -178,12 +187,21 @@ class Ranking:
         return self.replace(items=lists, scores=values, score_kind="other")
 
     def reorder(self, key: ArrayLike, *, as_scores: bool = False) -> Self:
-        """Sort each list stably, highest key first. The old scores go; the key may replace them."""
-        keys = np.broadcast_to(key, self.items.shape)
-        if keys.dtype.kind == "f" and (np.isnan(keys) & (self.items != PADDING)).any():
-            raise FloatingPointError("a sort key is NaN")
-        items, scores = sort_rows(self.items, keys, keep_keys=as_scores)
-        return self.replace(items=items, scores=scores, score_kind="other")
+        """Sort each list stably, highest key first. The old scores go; the key may replace them.
+
+        In a collection, queries that head their lists stay there.
+        """
+        scores = np.empty(self.items.shape) if as_scores else None
+        return self._sorted(key, scores).replace(scores=scores)
+
+    def carry(self, key: Array) -> tuple[Self, Array]:
+        """Like `reorder`, but also returns the sorted key, for methods that go on changing it."""
+        carried = np.empty(self.items.shape, np.result_type(key, np.float32))
+        return self._sorted(key, carried), carried
+
+    def _sorted(self, key: ArrayLike, out_keys: Array | None) -> Self:
+        items = sort_rows(self.items, np.broadcast_to(key, self.items.shape), out_keys, self.led)
+        return self.replace(items=items, scores=None, score_kind="other")
 
     def reverse_ranks(self, within: int | None = None) -> Items:
         """For each listed item, the query's rank in that item's own list, counted from 0.

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
+from importlib.util import resolve_name
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
 from rerank import plugins
 from rerank.errors import NameTaken, RerankError, suggest
-from rerank.parameters import REQUIRED, Parameter, bind, parameters_of, parse_spec
+from rerank.parameters import REQUIRED, TOP, Parameter, bind, parameters_of, parse_spec
 
 Kind = Literal["ranker", "fuser", "reranker", "metric"]
-Need = Literal["collection", "scores"]
+Need = Literal["collection", "scores", "equal depths"]
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Each package lists its methods' modules in `MODULES`, so that one loads only when it is used.
@@ -53,7 +54,8 @@ class Method:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(self.function)
+        twin = _methods.get(("reranker", self.name), self)  # a fuser need not repeat its help
+        return parameters_of(self.function, twin.function)
 
     @property
     def doc(self) -> str:
@@ -75,6 +77,8 @@ class Step:
 
     method: Method
     settings: dict[str, Any]
+    top: int | None = None
+    """How much of each list the method sees. The rest follows in its order."""
 
     def given(self, **data: Any) -> Step:
         """The step with those of these further settings that its method takes."""
@@ -82,7 +86,7 @@ class Step:
         taken = {
             name: value for name, value in data.items() if name in parameters and value is not None
         }
-        return Step(self.method, self.settings | bind(parameters, taken))
+        return replace(self, settings=self.settings | bind(parameters, taken))
 
     def __call__(self, *inputs: Any, **supplied: Any) -> Any:
         settings = self.settings | supplied
@@ -121,13 +125,15 @@ metric = _Decorator("metric")
 
 
 def _modules(kind: Kind) -> dict[str, str]:
-    package = _PACKAGES[kind]
-    return {name: f"{package}.{module}" for name, module in import_module(package).MODULES.items()}
+    package = import_module(_PACKAGES[kind])
+    return {
+        name: resolve_name(f".{path}", package.__name__) for name, path in package.MODULES.items()
+    }
 
 
 def _add(method: Method) -> None:
-    if unknown := set(method.needs) - {"collection", "scores"}:
-        raise TypeError(f"needs takes 'collection' and 'scores', not {unknown.pop()!r}")
+    if unknown := set(method.needs) - set(get_args(Need)):
+        raise TypeError(f"needs takes {get_args(Need)}, not {unknown.pop()!r}")
     key, module = (method.kind, method.name), method.function.__module__
     owner = _modules(method.kind).get(method.name, module)
     if key in _methods:  # a notebook may define its own method again
@@ -173,7 +179,10 @@ def step(spec: str, *kinds: Kind, **settings: Any) -> Step:
     name, typed = parse_spec(spec)
     method = find(name, *kinds)
     try:
-        return Step(method, bind(method.parameters, typed | settings))
+        given = typed | settings
+        framed = method.kind in ("fuser", "reranker") and "top" not in method.parameters
+        top = TOP.convert(given.pop("top", None)) if framed else None
+        return Step(method, bind(method.parameters, given), top)
     except RerankError as error:
         raise RerankError(f"{name}: {error}") from None
 

@@ -29,9 +29,8 @@ def sort_run(
             f"{name_of(item_names, item)!r} is listed twice for one query. Keep one of them.",
         )
     if (values[:, 1:] > values[:, :-1]).any():
-        rows, ordered = sort_rows(rows, values, keep_keys=True)
-        assert ordered is not None
-        values = ordered
+        unsorted, values = values, np.empty(values.shape)
+        rows = sort_rows(rows, unsorted, values)
     return _order_ties(rows, values, item_names), values
 
 

@@ -1,5 +1,4 @@
 import os
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -25,9 +24,9 @@ def backwards(ranking):
 
 
 def test_built_in_methods_are_documented_and_listed_under_their_modules():
-    for kind, package in registry._PACKAGES.items():
+    for kind in registry._PACKAGES:
         found = {m.name: m.function.__module__ for m in rerank.methods(kind) if m.built_in}
-        assert found == {n: f"{package}.{m}" for n, m in import_module(package).MODULES.items()}
+        assert found == registry._modules(kind)
     for method in rerank.methods():
         assert method.summary.endswith((".", "…")), method.name
         assert all(parameter.help for parameter in method.parameters.values()), method.name

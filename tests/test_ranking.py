@@ -80,7 +80,7 @@ def test_captions_numbered_like_their_images_are_no_collection():
 @pytest.mark.parametrize("seed", range(5))
 def test_reorder_is_a_stable_exact_sort(seed):
     rng = np.random.default_rng(seed)
-    ranking = ragged(collection(seed), seed)
+    ranking = Ranking(ragged(collection(seed), seed).items, collection=False)
     near = 1 + np.arange(4) * np.finfo(float).eps
     keys = rng.choice([*near, *-near, 0.0, -0.0, np.inf, -np.inf, 1e-320], ranking.items.shape)
     order = np.lexsort((-keys, ranking.items < 0))

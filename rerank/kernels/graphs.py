@@ -1,4 +1,4 @@
-"""Sparse graphs over items: from ranked lists, and back to values at the listed items."""
+"""Sparse graphs over items: from ranked lists, transposed, and read back at the listed items."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from rerank.kernels.blocks import map_blocks
+from rerank.kernels.blocks import map_blocks, thread_count
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.types import ABSENT, PADDING, Array, Ints, Items
 
@@ -15,13 +15,18 @@ if TYPE_CHECKING:
 else:
     Graph = csr_array
 
+Sparse: TypeAlias = Any
+"""A SciPy sparse array in any layout, such as a graph's `.T`."""
+
 Rows = tuple[Ints, Items, Array]
 """A graph as kernels take it: row starts, columns and float32 values."""
 
-KERNEL_CELLS = 1 << 18
+KERNEL_CELLS = 1 << 17
 
 
-def rows_of(graph: Graph) -> Rows:
+def rows_of(graph: Sparse) -> Rows:
+    if graph.format == "csc":
+        return transposed(rows_of(graph.T), graph.shape[0])
     graph = graph.tocsr()
     return (
         graph.indptr.astype(np.int64, copy=False),
@@ -30,24 +35,28 @@ def rows_of(graph: Graph) -> Rows:
     )
 
 
-def from_rows(lengths: Ints, columns: Items, values: Array, width: int) -> Graph:
-    starts = np.append(0, np.cumsum(lengths))
+def as_graph(rows: Rows, width: int) -> Graph:
+    starts, columns, values = rows
     # SciPy would widen the columns to match 64-bit starts.
     starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-    return csr_array((values, columns, starts), shape=(len(lengths), width))
+    return csr_array((values, columns, starts), shape=(len(starts) - 1, width))
 
 
-def graph_of(items: Items, weights: ArrayLike, n_items: int | None = None) -> Graph:
-    """The graph with `weights[i, r]` on the edge from i to `items[i, r]`, but for zeros."""
-    values = np.broadcast_to(np.asarray(weights, np.float32), items.shape)
-    kept = (items != PADDING) & (values != 0)
-    width = len(items) if n_items is None else n_items
-    check_fit(items, (len(items), width))
-    if kept.all():
-        return from_rows(
-            np.full(len(items), items.shape[1]), items.flatten(), values.flatten(), width
+def starts_of(lengths: Ints) -> Ints:
+    return np.append(0, np.cumsum(lengths))
+
+
+def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:
+    """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge."""
+    given = np.asarray(weights, np.float32)
+    values = np.broadcast_to(given, items.shape)
+    if given.all() and items.min(initial=0) >= 0:
+        flat = (
+            np.array(part, copy=copy or None, order="C").reshape(-1) for part in (items, values)
         )
-    return from_rows(np.count_nonzero(kept, axis=1), items[kept], values[kept], width)
+        return np.arange(len(items) + 1) * items.shape[1], next(flat), next(flat)
+    kept = (items != PADDING) & (values != 0)
+    return starts_of(np.count_nonzero(kept, axis=1)), items[kept], values[kept]
 
 
 def check_fit(items: Items, shape: tuple[int, int]) -> None:
@@ -61,36 +70,90 @@ def check_fit(items: Items, shape: tuple[int, int]) -> None:
 
 
 @kernel
+def _count(columns: Items, out: Ints) -> None:
+    for column in columns:
+        out[np.uint32(column)] += 1
+
+
+def column_counts(columns: Items, width: int) -> Ints:
+    counts = np.zeros(width, np.int64)
+    _count(columns, counts)
+    return counts
+
+
+@kernel
+def _scatter(
+    graph: Rows, first: int, last: int, out_ends: Ints, out_rows: Items, out_values: Array
+) -> None:
+    starts, columns, values = graph
+    for row in range(first, last):
+        for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column = np.uint32(columns[edge])
+            at = np.uint64(out_ends[column])
+            out_rows[at], out_values[at] = row, values[edge]
+            out_ends[column] += 1
+
+
+def transposed(graph: Rows, width: int) -> Rows:
+    """The transpose, each row in the order of its sources, however the work is shared out."""
+    starts, columns, _ = graph
+    parts = min(thread_count(), 1 + len(columns) // KERNEL_CELLS, 8)
+    cuts = np.linspace(0, len(starts) - 1, parts + 1).astype(int).tolist()
+
+    def count(part: slice) -> Ints:
+        return column_counts(columns[starts[cuts[part.start]] : starts[cuts[part.stop]]], width)
+
+    counts = np.array(map_blocks(count, (parts, 1), cells=1))
+    new_starts = starts_of(counts.sum(axis=0))
+    ends = new_starts[:-1] + np.cumsum(counts, axis=0) - counts
+    rows, moved = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    map_blocks(
+        lambda part: _scatter(
+            graph, cuts[part.start], cuts[part.stop], ends[part.start], rows, moved
+        ),
+        (parts, 1),
+        cells=1,
+    )
+    return new_starts, rows, moved
+
+
+@kernel
 def _sample(graph: Rows, items: Items, first: int, scratch: Array, out: Array) -> None:
     starts, columns, values = graph
     for row in range(len(items)):
-        edges = range(starts[first + row], starts[first + row + 1])
-        for edge in edges:
-            scratch[columns[edge]] += values[edge]
+        for rank in range(items.shape[1]):  # other cells may hold anything, since none is read
+            scratch[np.uint32(items[row, rank] + 1)] = 0
+        for edge in range(np.uint64(starts[first + row]), np.uint64(starts[first + row + 1])):
+            scratch[np.uint32(columns[edge] + 1)] = values[edge]
         for rank in range(items.shape[1]):
-            out[row, rank] = scratch[items[row, rank]]  # padding reads the spare last cell
-        for edge in edges:
-            scratch[columns[edge]] = 0
+            out[row, rank] = scratch[np.uint32(items[row, rank] + 1)]
 
 
-def sample(graph: Graph, items: Items) -> Array:
-    """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
-    check_fit(items, graph.shape)
-    rows, scratch = rows_of(graph), Scratch(graph.shape[1] + 1, np.float32)
-    out = np.empty(items.shape, np.float32)
+def _sample_rows(rows: Rows, items: Items, width: int) -> Array:
+    scratch, out = Scratch(width + 1, np.float32), np.empty(items.shape, np.float32)
     map_blocks(
-        lambda b: _sample(rows, items[b], b.start, scratch.array, out[b]),
-        items.shape,
-        KERNEL_CELLS,
+        lambda b: _sample(rows, items[b], b.start, scratch.array, out[b]), items.shape, KERNEL_CELLS
     )
     return out
 
 
+def sample(graph: Sparse, items: Items) -> Array:
+    """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
+    check_fit(items, graph.shape)
+    return _sample_rows(rows_of(graph), items, graph.shape[1])
+
+
+def reverse_values(items: Items, values: ArrayLike, within: int | None = None) -> Array:
+    """For each listed item, the value that its own list has for the query, or 0."""
+    check_fit(items, (len(items), len(items)))
+    back = transposed(list_rows(items[:, :within], values), len(items))
+    return _sample_rows(back, items, len(items))
+
+
 def reverse_ranks(items: Items, within: int) -> Items:
     """The rank of i in the list of `items[i, r]`, or ABSENT if it is not `within` its top."""
-    top = items[:, :within]
-    places = sample(graph_of(top, np.arange(1, top.shape[1] + 1)).T.tocsr(), items)
-    ranks = places.astype(np.int32)
+    places = np.arange(1, min(within, items.shape[1]) + 1)
+    ranks = reverse_values(items, places, within).astype(np.int32)
     ranks -= 1
     ranks &= ABSENT  # -1, for no edge, becomes the largest int32
     return ranks

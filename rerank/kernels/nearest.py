@@ -13,7 +13,7 @@ import numpy as np
 from rerank.kernels.blocks import blas_threads, map_blocks
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.rows import descending, take_rows
-from rerank.kernels.select import LOW_BITS, pack, select
+from rerank.kernels.select import LOW_BITS, pack, select, unpack
 from rerank.kernels.types import Array, Bools, Floats, Ints, Items
 
 _CHUNK = 32
@@ -42,7 +42,7 @@ def _offer(value: float, item: int, row: int, keys: Ints, counts: Ints, bars: Ar
     if counts[row] == keys.shape[1]:
         counts[row] = keys.shape[1] // 2
         select(keys[row], keys.shape[1], counts[row] - 1)
-        bars[row] = np.int32(keys[row, counts[row] - 1] >> 32).view(np.float32)
+        bars[row] = unpack(keys[row, counts[row] - 1])
 
 
 @kernel

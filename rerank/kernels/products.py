@@ -1,109 +1,231 @@
 """Products of sparse graphs that stay sparse, because each row keeps only what is needed."""
 
+from typing import Literal, get_args
+
 import numpy as np
 from scipy.sparse import eye_array
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, check_fit, from_rows, rows_of
-from rerank.kernels.jit import Scratch, kernel
-from rerank.kernels.select import LOW_BITS, pack, select
-from rerank.kernels.types import Array, Ints, Items
+from rerank.kernels.graphs import (
+    KERNEL_CELLS,
+    Graph,
+    Rows,
+    Sparse,
+    as_graph,
+    check_fit,
+    column_counts,
+    rows_of,
+    starts_of,
+)
+from rerank.kernels.jit import Scratch, helper, kernel
+from rerank.kernels.select import LOW_BITS, pack, select, unpack
+from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+
+Operation = Literal["product", "minimum", "largest", "log-complement", "mixing"]
+"""What an entry gathers from each pair x, y that meets in it:
+
+- product: Σ xy, the ordinary matrix product
+- minimum: Σ min(x, y), the overlap of two weighted sets
+- largest: max xy
+- log-complement: Σ log(1 − min(1, xy))
+- mixing: Σ h(x + y) − h(x) − h(y) with h(z) = z log z, as in the Jensen-Shannon divergence
+"""
+
+
+@helper
+def _gather(total: float, x: float, y: float, operation: int) -> float:
+    if operation == 0:
+        return total + x * y
+    if operation == 1:
+        return total + min(x, y)
+    if operation == 2:
+        return max(total, x * y)
+    if operation == 3:
+        return total + (float(np.log1p(-x * y)) if x * y < 1 else -np.inf)
+    return total + (float(x * np.log1p(y / x) + y * np.log1p(x / y)) if x * y > 0 else 0)
+
+
+@helper
+def _spread(right: Rows, middle: int, x: float, operation: int, sums: Floats) -> None:
+    """Gather x with one row of the right factor. Two loops, so that the common one is tight."""
+    starts, columns, values = right
+    edges = range(np.uint64(starts[middle]), np.uint64(starts[middle + 1]))
+    if operation == 0:
+        for edge in edges:
+            sums[np.uint32(columns[edge])] += x * values[edge]
+    else:
+        for edge in edges:
+            column = np.uint32(columns[edge])
+            sums[column] = _gather(sums[column], x, values[edge], operation)
 
 
 @kernel
-def _top_product(
+def _by_rows(
+    left: Rows, right: Rows, items: Items, first: int, operation: int, scratch: Floats, out: Array
+) -> None:
+    starts, middles, weights = left
+    sums = scratch[1:]  # padding reads the cell before them
+    for row in range(len(items)):
+        for rank in range(items.shape[1]):  # other cells may hold anything, since none is read
+            scratch[np.uint32(items[row, rank] + 1)] = 0
+        for edge in range(starts[first + row], starts[first + row + 1]):
+            _spread(right, middles[edge], np.float64(weights[edge]), operation, sums)
+        for rank in range(items.shape[1]):
+            out[row, rank] = scratch[np.uint32(items[row, rank] + 1)]
+
+
+@kernel
+def _by_pairs(
+    left: Rows, right: Rows, items: Items, first: int, operation: int, scratch: Floats, out: Array
+) -> None:
+    """The same, given the right factor's columns: a dot product for each listed item."""
+    starts, middles, weights = left
+    column_starts, column_middles, values = right
+    for row in range(len(items)):
+        own = range(starts[first + row], starts[first + row + 1])
+        for edge in own:
+            scratch[middles[edge]] = weights[edge]
+        for rank in range(items.shape[1]):
+            item, total = items[row, rank], 0.0
+            if item != PADDING:
+                edges = range(np.uint64(column_starts[item]), np.uint64(column_starts[item + 1]))
+                if operation == 0:
+                    for at in edges:
+                        total += scratch[np.uint32(column_middles[at])] * values[at]
+                else:
+                    for at in edges:
+                        total = _gather(total, scratch[column_middles[at]], values[at], operation)
+            out[row, rank] = total
+        for edge in own:
+            scratch[middles[edge]] = 0
+
+
+def _check(left: Sparse, right: Sparse, items: Items) -> None:
+    if left.shape[1] != right.shape[0]:
+        raise ValueError(f"cannot multiply {left.shape} by {right.shape}")
+    check_fit(items, (left.shape[0], right.shape[1]))
+
+
+def _lengths(graph: Sparse) -> Ints:
+    """How many edges each row has, without transposing."""
+    if graph.format == "csc":
+        return column_counts(graph.indices.astype(np.int32, copy=False), graph.shape[0])
+    return np.diff(graph.tocsr().indptr).astype(np.int64)
+
+
+def sampled_product(
+    left: Sparse, right: Sparse, items: Items, operation: Operation = "product"
+) -> Array:
+    """`(left @ right)[i, items[i, r]]` as a dense array.
+
+    It is worked out by rows or by pairs, whichever is less work, so that a hub costs little.
+    """
+    _check(left, right, items)
+    work = int(_lengths(left.T) @ _lengths(right))
+    by_pairs = work * right.shape[1] > items.size * right.nnz
+    if by_pairs:  # on average; the items that are actually listed decide
+        listings = column_counts(items.reshape(-1) + 1, right.shape[1] + 1)[1:]
+        by_pairs = int(listings @ _lengths(right.T)) < work
+    a, b = rows_of(left), rows_of(right.T if by_pairs else right)
+    multiply, code = _by_pairs if by_pairs else _by_rows, get_args(Operation).index(operation)
+    scratch, out = Scratch(max(right.shape) + 1, np.float64), np.empty(items.shape, np.float32)
+    map_blocks(
+        lambda rows: multiply(a, b, items[rows], rows.start, code, scratch.array, out[rows]),
+        (len(items), max(256, items.shape[1])),
+        KERNEL_CELLS,
+    )
+    return out
+
+
+@kernel
+def _split(
     left: Rows,
     right: Rows,
-    also: Items,
+    items: Items,
     first: int,
     keep: int,
-    minimum: bool,
-    scratch_sums: Array,
-    scratch_seen: Array,
+    operation: int,
+    scratch_sums: Floats,
     scratch_keys: Ints,
+    out_listed: Array,
     out_lengths: Ints,
     out_columns: Items,
     out_values: Array,
 ) -> int:
     starts, middles, weights = left
     right_starts, columns, values = right
-    sums, seen, keys = scratch_sums, scratch_seen, scratch_keys
-    written = 0
-    for row in range(len(out_lengths)):
+    sums, keys, written = scratch_sums, scratch_keys, 0
+    for row in range(len(items)):
         count = 0
         for edge in range(starts[first + row], starts[first + row + 1]):
-            middle, weight = middles[edge], np.float64(weights[edge])
-            for step in range(right_starts[middle], right_starts[middle + 1]):
-                column, value = np.uint32(columns[np.uint64(step)]), values[np.uint64(step)]
+            middle, x = middles[edge], np.float64(weights[edge])
+            for at in range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])):
+                column = np.uint32(columns[at])
+                before = sums[column]
+                sums[column] = after = _gather(before, x, values[at], operation)
                 keys[np.uint64(count)] = column
-                count += 1 - seen[column]
-                seen[column] = 1
-                sums[column] += min(weight, value) if minimum else weight * value
+                count += (before == 0) & (after != 0) & (count < len(keys) - 1)
+        for rank in range(items.shape[1]):  # padding reads the spare last cell
+            out_listed[row, rank], sums[items[row, rank]] = sums[items[row, rank]], 0
 
-        # Values tied at the cut all go, since a choice among them would hang on item numbers.
-        bar = np.int64(1) << 32
-        if count > keep:
-            for i in range(count):
-                keys[i] = pack(-sums[keys[i]], keys[i])
-            select(keys, count, keep)
-            bar = keys[keep] >> 32
-            for item in also[row]:
-                seen[item] *= 2
-        before = written
+        others = 0
         for i in range(count):
-            column = keys[i] & LOW_BITS
-            if keys[i] >> 32 < bar or seen[column] == 2:
-                out_columns[written], out_values[written] = column, sums[column]
-                written += 1
-            sums[column], seen[column] = 0, 0
-        out_lengths[row] = written - before
+            column = np.uint32(keys[i])
+            keys[np.uint64(others)] = pack(sums[column], column)
+            others += sums[column] != 0
+            sums[column] = 0
+        # Values tied at the cut all go, since a choice among them would hang on item numbers.
+        cut, bar = max(0, others - keep), -(1 << 32)
+        if cut:
+            select(keys, others, cut - 1)
+            bar = keys[cut - 1] >> 32
+        before_row = written
+        for i in range(cut, others):
+            out_columns[written], out_values[written] = keys[i] & LOW_BITS, unpack(keys[i])
+            written += keys[i] >> 32 > bar
+        out_lengths[row] = written - before_row
     return written
 
 
-def top_product(
-    left: Graph, right: Graph, keep: int, *, also: Items | None = None, minimum: bool = False
-) -> Graph:
-    """`left @ right`, keeping each row's `keep` largest values, and those at the items in `also`.
+def split_product(
+    left: Sparse,
+    right: Sparse,
+    items: Items,
+    operation: Operation = "product",
+    keep: int | None = None,
+) -> tuple[Array, Graph]:
+    """`left @ right` at the listed items, and as a graph at each row's `keep` best other items.
 
-    With `minimum`, pairs of entries give their minimum instead of their product.
+    By default as many are kept as a list is long. Where the right factor is a transposed graph,
+    pass it through `strongest` first.
     """
-    height, width = left.shape[0], right.shape[1]
-    if left.shape[1] != right.shape[0] or keep < 0:
-        raise ValueError(f"cannot keep {keep} of a product of {left.shape} and {right.shape}")
-    listed = np.empty((height, 0), np.int32) if also is None else also
-    check_fit(listed, (height, width))
-    a, b, room = rows_of(left), rows_of(right), min(width, keep + listed.shape[1])
-    scratches = [Scratch(width + 1, dtype) for dtype in (np.float64, np.int8, np.int64)]
+    _check(left, right, items)
+    width, code = right.shape[1], get_args(Operation).index(operation)
+    room = max(0, min(width, items.shape[1] if keep is None else keep))
+    a, b, listed = rows_of(left), rows_of(right), np.empty(items.shape, np.float32)
+    sums, keys = Scratch(width + 1, np.float64), Scratch(2 * width + 1, np.int64)
 
-    def multiply(block: slice) -> tuple[Ints, Items, Array]:
-        lengths = np.empty(block.stop - block.start, np.int64)
-        columns = np.empty(len(lengths) * room, np.int32)
+    def multiply(rows: slice) -> tuple[Ints, Items, Array]:
+        lengths = np.empty(rows.stop - rows.start, np.int64)
+        columns = np.empty(len(lengths) * room + 1, np.int32)
         values = np.empty(len(columns), np.float32)
-        sums, seen, keys = (scratch.array for scratch in scratches)
-        count = _top_product(
-            a,
-            b,
-            listed[block],
-            block.start,
-            keep,
-            minimum,
-            sums,
-            seen,
-            keys,
-            lengths,
-            columns,
-            values,
-        )
+        outputs = listed[rows], lengths, columns, values
+        count = _split(a, b, items[rows], rows.start, room, code, sums.array, keys.array, *outputs)
         return lengths, columns[:count].copy(), values[:count].copy()
 
-    parts = map_blocks(multiply, (height, max(room, 256)), KERNEL_CELLS)
+    parts = map_blocks(multiply, (len(items), max(room, 512)), KERNEL_CELLS)
     lengths, columns, values = map(np.concatenate, zip(*parts, strict=True))
-    return from_rows(lengths, columns, values, width)
+    return listed, as_graph((starts_of(lengths), columns, values), width)
 
 
-def strongest(graph: Graph, keep: int) -> Graph:
+def top_product(left: Sparse, right: Sparse, keep: int, operation: Operation = "product") -> Graph:
+    """`left @ right`, keeping each row's `keep` largest values."""
+    return split_product(left, right, np.empty((left.shape[0], 0), np.int32), operation, keep)[1]
+
+
+def strongest(graph: Sparse, keep: int) -> Graph:
     """Each row's `keep` largest edges. On a transposed graph, this keeps hubs from costing N²."""
-    graph = graph.tocsr()
-    if np.diff(graph.indptr).max(initial=0) <= keep:
-        return graph
-    return top_product(eye_array(graph.shape[0], format="csr"), graph, keep)
+    rows = as_graph(rows_of(graph), graph.shape[1])
+    if np.diff(rows.indptr).max(initial=0) <= keep:
+        return rows
+    return top_product(eye_array(graph.shape[0], format="csr"), rows, keep)

@@ -59,31 +59,55 @@ def falling_keys(values: Floats, ties: Ints) -> Ints:
 
 def descending(keys: Array) -> Ints:
     """The columns of each row, highest key first, with ties left in their order."""
-    values = np.asarray(keys, np.float64)
-    order = falling_keys(values, np.arange(values.shape[1]))
+    columns, bits = np.arange(keys.shape[1], dtype=np.int32), keys.shape[1].bit_length()
+    if keys.itemsize > 4:
+        values = np.asarray(keys, np.float64)
+        order = falling_keys(values, columns)
+    elif (
+        keys.dtype.kind != "f"
+        and int(keys.max(initial=0)) - int(keys.min(initial=0)) < 2**30 >> bits
+    ):
+        order = np.subtract(0, keys, dtype=np.int32)  # narrow integers sort twice as fast
+        order <<= bits
+        order |= columns
+    else:
+        whole = ordinals(np.asarray(keys, np.float32)) if keys.dtype.kind == "f" else keys
+        order = np.multiply(whole, -(1 << bits), dtype=np.int64)
+        order |= columns
     order.sort(axis=1)
-    order &= (1 << values.shape[1].bit_length()) - 1
-    if keys.itemsize > 4:  # only these have bits to lose
+    order &= (1 << bits) - 1
+    if keys.itemsize > 4:  # their last bits were lost
         ordered = take_rows(values, order)
         wrong = (ordered[:, 1:] > ordered[:, :-1]).any(axis=1)
         order[wrong] = np.argsort(-values[wrong], axis=1, kind="stable")
     return order
 
 
-def sort_rows(items: Items, keys: Array, *, keep_keys: bool) -> tuple[Items, Floats | None]:
-    """Sort each row stably, highest key first and padding last. Also returns the sorted keys."""
+def sort_rows(
+    items: Items, keys: Array, out_keys: Array | None = None, lead: bool = False
+) -> Items:
+    """Sort each row stably, highest key first and padding last. Sorted keys go to `out_keys`.
+
+    With `lead`, the first item stays, and its key rises to the row's highest.
+    """
     result = np.empty(items.shape, np.int32)
-    scores = np.empty(items.shape) if keep_keys else None
 
     def sort(block: slice) -> None:
-        masked = np.where(items[block] == PADDING, -np.inf, keys[block])
-        order = descending(masked)
-        result[block] = take_rows(items[block], order)
-        if scores is not None:
-            scores[block] = take_rows(masked, order)
+        own, values = items[block], keys[block]
+        if (own[:, -1:] == PADDING).any():
+            values = np.where(own == PADDING, -np.inf, values)
+        if values.dtype.kind == "f" and np.isnan(values.max(initial=0)):
+            raise FloatingPointError("a sort key is NaN")
+        if lead:
+            values = values.copy()
+            values[:, 0] = values.max(axis=1)
+        cells = descending(values) + np.arange(len(own))[:, None] * own.shape[1]
+        own.take(cells, out=result[block], mode="wrap")
+        if out_keys is not None:
+            out_keys[block] = values.take(cells, mode="wrap")
 
-    map_blocks(sort, items.shape)
-    return result, scores
+    map_blocks(sort, items.shape, 1 << 17)
+    return result
 
 
 def top_columns(scores: Floats, depth: int) -> tuple[Items, Floats]:

@@ -11,8 +11,15 @@ LOW_BITS = 0xFFFFFFFF
 @helper
 def pack(value: float, number: int) -> np.int64:
     """One integer that sorts by a value, taken as float32, and then by a number."""
-    bits = np.int64(np.float32(value).view(np.int32))
+    bits = np.int64(np.float32(np.float32(value) + np.float32(0)).view(np.int32))
     return ((bits ^ ((bits >> 63) & 0x7FFFFFFF)) << 32) | number
+
+
+@helper
+def unpack(key: np.int64) -> np.float32:
+    """The value that `pack` was given."""
+    bits = key >> 32
+    return np.int32(bits ^ ((bits >> 63) & 0x7FFFFFFF)).view(np.float32)
 
 
 @helper

@@ -1,20 +1,13 @@
 """Diffusion on the mutual-neighbour graph."""
 
-from typing import Annotated
-
 import numpy as np
 
-from rerank import Between, Count, Ranking, reranker
-from rerank.toolbox.graphs import diffuse, neighbour_graph, normalise_symmetric
+from rerank import Count, Decay, Ranking, reranker
+from rerank.toolbox.graphs import diffuse, mutual_graph, normalise_symmetric
 
 
 @reranker(needs="collection")
-def diffusion(
-    ranking: Ranking,
-    *,
-    k: Count = 15,
-    alpha: Annotated[float, Between(0, 1, exclusive=True)] = 0.9,
-) -> Ranking:
+def diffusion(ranking: Ranking, *, k: Count = 15, alpha: Decay = 0.9) -> Ranking:
     """Spread each query's score along the graph of mutual neighbours.
 
     Mutual neighbours are joined with the weight exp(−(rank + reverse rank) / k). With S that graph
@@ -25,8 +18,6 @@ def diffusion(
         k: How many neighbours of each item may be joined to it.
         alpha: How far scores spread: near 0 to neighbours only, near 1 to all that is connected.
     """
-    top = ranking.cut(k + 1)
-    ranks = np.arange(top.depth)
-    one_way = neighbour_graph(top, np.exp(-ranks / k) * (ranks > 0))
-    mutual = normalise_symmetric(one_way.multiply(one_way.T).tocsr())
+    ranks = np.arange(min(k + 1, ranking.depth))
+    mutual = normalise_symmetric(mutual_graph(ranking, np.exp(-ranks / k) * (ranks > 0)))
     return ranking.reorder(diffuse(mutual, ranking.items, alpha), as_scores=True)

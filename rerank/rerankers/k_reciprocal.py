@@ -6,23 +6,18 @@ from rerank import Count, Ranking, Share, reranker
 from rerank.toolbox import relative_distances
 from rerank.toolbox.graphs import (
     Graph,
+    extend,
+    mutual_graph,
     neighbour_graph,
     normalise_rows,
-    rescore,
-    strongest,
-    top_product,
+    split_product,
+    tamed,
 )
 
 
-def _mutual(ranking: Ranking, k: int) -> Graph:
-    """Each item's k-reciprocal neighbours, itself included."""
-    near = neighbour_graph(ranking.cut(k + 1))
-    return Graph(near.multiply(near.T))
-
-
-def _expanded(ranking: Ranking, k: int) -> Graph:
-    """Those neighbours, plus the tighter circle of each one that mostly lies among them."""
-    wide, tight = _mutual(ranking, k), _mutual(ranking, round(k / 2))
+def expanded_neighbours(ranking: Ranking, k: int) -> Graph:
+    """The k-reciprocal neighbours, plus the tighter circle of each that mostly lies among them."""
+    wide, tight = (mutual_graph(ranking.cut(size + 1), 1) for size in (k, round(k / 2)))
     shared = (wide @ tight).multiply(wide).tocsr()
     shared.data = (3 * shared.data > 2 * np.diff(tight.indptr)[shared.indices]).astype(np.float32)
     return (wide + shared @ tight).sign()
@@ -43,12 +38,12 @@ def k_reciprocal(
         lambda_: The share of the original distance in the final one.
     """
     closeness = 1 - relative_distances(ranking) ** 2
-    members = _expanded(ranking, k1)
+    members = expanded_neighbours(ranking, k1)
     # exp(−distance), up to a factor that leaves 1 for members beyond the list.
     sets = members + members.multiply(neighbour_graph(ranking, np.expm1(closeness)))
     sets = normalise_rows(neighbour_graph(ranking.cut(k2))) @ normalise_rows(sets)
 
-    owners = strongest(sets.T.tocsr(), max(ranking.depth, 1000))
-    overlap = top_product(sets, owners, ranking.depth, also=ranking.items, minimum=True)
-    overlap.data *= (1 - lambda_) / (2 - overlap.data)
-    return rescore(ranking, overlap, bonus=lambda_ * closeness)
+    shared, others = split_product(sets, tamed(sets.T, ranking), ranking.items, "minimum")
+    for overlap in (shared, others.data):
+        overlap *= (1 - lambda_) / (2 - overlap)
+    return extend(ranking, shared + lambda_ * closeness, others)

@@ -3,18 +3,18 @@
 These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `toolbox.graphs`.
 """
 
-from collections.abc import Callable, Sequence
-
 from rerank.dataset import Model
 from rerank.evaluation.judged import ratio
 from rerank.kernels.blocks import map_blocks, threads
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
-from rerank.kernels.votes import Votes, merge
-from rerank.ranking import Ranking
+from rerank.kernels.votes import Votes
+from rerank.toolbox.lists import by_mean_rank, combine, followed_by, pooled
 from rerank.toolbox.scores import (
     best_per_item,
     finite_scores,
+    log_weights,
     relative_distances,
+    starting_distances,
     temperature_unit,
     unit,
 )
@@ -28,21 +28,17 @@ __all__ = [
     "Model",
     "Votes",
     "best_per_item",
+    "by_mean_rank",
     "combine",
     "finite_scores",
+    "followed_by",
+    "log_weights",
     "map_blocks",
+    "pooled",
     "ratio",
     "relative_distances",
+    "starting_distances",
     "temperature_unit",
     "threads",
     "unit",
 ]
-
-
-def combine(rankings: Sequence[Ranking], score: Callable[[Votes], Array]) -> Ranking:
-    """The union of aligned lists, ordered by `score(votes)`, read at each item's first vote.
-
-    Ties go to the better best rank, then to the earlier input.
-    """
-    items, scores = merge([ranking.items for ranking in rankings], score)
-    return rankings[0].replace(items=items, scores=scores, score_kind="other")

@@ -1,57 +1,173 @@
 """Sparse graphs over the items of a Ranking. A graph is a SciPy `csr_array`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import diags_array
+from scipy.sparse import eye_array
 
-from rerank.kernels import rescore as _rescore
-from rerank.kernels.graphs import Graph, graph_of, sample
-from rerank.kernels.products import strongest, top_product
+from rerank.kernels import extend as _extend
+from rerank.kernels.components import nested_components, shared_levels
+from rerank.kernels.context import context_votes
+from rerank.kernels.densest import densest
+from rerank.kernels.graphs import (
+    Graph,
+    Sparse,
+    as_graph,
+    list_rows,
+    reverse_values,
+    rows_of,
+    sample,
+)
+from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
+from rerank.kernels.products import sampled_product, split_product, strongest, top_product
 from rerank.kernels.solve import diffuse
-from rerank.kernels.types import Array
+from rerank.kernels.sweep import swept_product
+from rerank.kernels.types import PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
 
 __all__ = [
     "Graph",
+    "best_edges",
+    "context_votes",
+    "densest",
     "diffuse",
+    "disagreements",
+    "extend",
+    "identity",
+    "mutual_graph",
+    "mutual_ranks",
     "neighbour_graph",
+    "nested_components",
+    "normalise_columns",
+    "normalise_lengths",
     "normalise_rows",
     "normalise_symmetric",
+    "overlap",
+    "rank_biased_overlap",
+    "reduce_neighbourhoods",
     "rescore",
+    "reverse_values",
     "sample",
+    "sampled_product",
+    "scaled",
+    "shared_levels",
+    "split_product",
     "strongest",
+    "summed",
+    "swept_product",
+    "tamed",
     "top_product",
 ]
 
 
 def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
-    """An edge from each query to each item in its list. Cut the Ranking first for a top-k graph.
+    """An edge from each query to each item in its list. Zeros make no edge.
 
-    `weights` is one number, one for each rank, or one for each listed item. Zeros make no edge.
+    `weights` is one number, one for each rank, or one for each listed item. Where there are fewer
+    weights than ranks, the graph ends with them: k weights make a top-k graph.
     """
-    return graph_of(ranking.items, weights, ranking.n_items)
+    values = np.asarray(weights)
+    depth = min(ranking.depth, values.shape[-1]) if values.ndim else ranking.depth
+    values = values[..., :depth] if values.ndim else values
+    return as_graph(list_rows(ranking.items[:, :depth], values, copy=True), ranking.n_items)
 
 
-def rescore(ranking: Ranking, graph: Graph, bonus: ArrayLike = 0) -> Ranking:
-    """Sort each list by the graph's edges from its query, letting in items that it lacked.
+def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:
+    """The edges that go both ways in `neighbour_graph`, weighing the product of both."""
+    one_way = neighbour_graph(ranking, weights)
+    return Graph(one_way.multiply(one_way.T))
 
-    Listed items get `bonus` on top, and win ties in their order. The depth stays the same.
+
+def identity(ranking: Ranking) -> Graph:
+    return eye_array(ranking.n_items, dtype=np.float32, format="csr")
+
+
+def mutual_ranks(ranking: Ranking) -> Items:
+    """Each listed item's rank plus its reverse rank. An absent query counts as the depth."""
+    total = ranking.reverse_ranks()
+    np.minimum(total, ranking.depth, out=total)
+    total += np.arange(ranking.depth, dtype=np.int32)
+    return total
+
+
+def overlap(ranking: Ranking, weights: ArrayLike, items: Items) -> Array:
+    """Between each query and these items: Σ weights[d] × what their top d + 1 have in common."""
+    # A shared item counts at every depth from the later of its two ranks on.
+    tails = neighbour_graph(ranking, np.cumsum(np.asarray(weights)[::-1])[::-1])
+    return sampled_product(tails, tails.T, items, "minimum")
+
+
+def rank_biased_overlap(ranking: Ranking, k: int, p: float, items: Items) -> Array:
+    """RBO (Webber et al., 2010) down to depth k, without extrapolation."""
+    depths = np.arange(min(k, ranking.depth))
+    return overlap(ranking, (1 - p) * p**depths / (depths + 1), items)
+
+
+def extend(ranking: Ranking, scores: ArrayLike, others: Sparse) -> Ranking:
+    """Sort each list by `scores`, letting in the items that it lacks by their edges in `others`.
+
+    Listed items win ties, in their order. Queries stay first, and the depth stays the same.
     """
-    extra = np.broadcast_to(bonus, ranking.items.shape)
-    return ranking.with_items(*_rescore.rescore(ranking.items, graph, extra))
+    order = _extend.structural_order(ranking.items, ranking.n_items)
+    listed = np.broadcast_to(scores, ranking.items.shape)
+    items, values = _extend.extend(ranking.items, listed, others, order, lead=ranking.led)
+    return ranking.replace(items=items, scores=values, score_kind="other")
 
 
-def _inverse_sums(graph: Graph, power: float) -> Array:
+def rescore(ranking: Ranking, graph: Sparse) -> Ranking:
+    """Sort each list by the graph's edges from its query, letting in items that it lacks."""
+    return extend(ranking, sample(graph, ranking.items), graph)
+
+
+def best_edges(graph: Sparse, k: int, ranking: Ranking) -> tuple[Items, Floats]:
+    """Each row's k heaviest edges in order, padded with -1 and 0. `ranking` breaks the ties."""
+    nothing = np.full((graph.shape[0], k), PADDING, np.int32)
+    order = _extend.structural_order(ranking.items, ranking.n_items)
+    items, values = _extend.extend(nothing, nothing, graph, order)
+    return items, np.where(items == PADDING, 0, values)
+
+
+def tamed(graph: Sparse, ranking: Ranking) -> Graph:
+    """A transposed graph with its hubs' rows cut, far below where ordinary rows end."""
+    return strongest(graph, max(ranking.depth, 1000))
+
+
+def summed(graphs: Sequence[Sparse]) -> Graph:
+    return Graph(sum(graphs[1:], graphs[0]))
+
+
+def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
+    """The graph with each row, or each column, multiplied by a factor of its own."""
+    starts, targets, values = rows_of(graph)
+    if rows is not None:
+        values = values * np.repeat(rows.astype(np.float32), np.diff(starts))
+    if columns is not None:
+        values = values * columns.astype(np.float32).take(targets)
+    return as_graph((starts, targets.copy(), values), graph.shape[1])
+
+
+def _inverse_sums(graph: Sparse, power: float) -> Array:
     sums = np.asarray(graph @ np.ones(graph.shape[1]))
-    return np.asarray(np.where(sums > 0, sums, 1) ** -power, np.float32)
+    return np.asarray(np.where(sums > 0, sums, 1) ** -power)
 
 
-def normalise_rows(graph: Graph) -> Graph:
+def normalise_rows(graph: Sparse) -> Graph:
     """The graph with each row scaled to sum to 1."""
-    return Graph(diags_array(_inverse_sums(graph, 1)) @ graph)
+    return scaled(graph, _inverse_sums(graph, 1))
 
 
-def normalise_symmetric(graph: Graph) -> Graph:
+def normalise_columns(graph: Sparse) -> Graph:
+    """The graph with each column scaled to sum to 1."""
+    return scaled(graph, columns=_inverse_sums(graph.T, 1))
+
+
+def normalise_lengths(graph: Sparse) -> Graph:
+    """The graph with each row scaled to a Euclidean length of 1."""
+    return scaled(graph, _inverse_sums(graph.power(2), 0.5))
+
+
+def normalise_symmetric(graph: Sparse) -> Graph:
     """D^(−1/2) W D^(−1/2), where D holds the row sums of the symmetric graph W."""
-    scale = diags_array(_inverse_sums(graph, 0.5))
-    return Graph(scale @ graph @ scale)
+    scale = _inverse_sums(graph, 0.5)
+    return scaled(graph, scale, scale)

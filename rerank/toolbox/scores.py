@@ -79,3 +79,15 @@ def relative_distances(ranking: Ranking) -> Array:
 
     map_blocks(fill, ranking.items.shape)
     return result
+
+
+def starting_distances(ranking: Ranking, from_scores: bool) -> Array:
+    """The ranks as float32, or the input's own distances if it has them and they are wanted."""
+    if from_scores and ranking.scores is not None and ranking.score_kind == "distance":
+        return np.asarray(-finite_scores(ranking), np.float32).clip(0)
+    return np.tile(np.arange(ranking.depth, dtype=np.float32), (len(ranking), 1))
+
+
+def log_weights(k: int, depth: int) -> Floats:
+    """1 − log_k(rank) for the top k, with ranks from 1."""
+    return np.asarray(1 - np.log(np.arange(1, min(k, depth) + 1)) / np.log(max(k, 2)))

@@ -1,0 +1,56 @@
+"""A breadth-first tree of ranking references."""
+
+import numpy as np
+
+from rerank import Count, Ranking, reranker
+from rerank.toolbox import ABSENT
+from rerank.toolbox.graphs import (
+    mutual_ranks,
+    neighbour_graph,
+    rank_biased_overlap,
+    sampled_product,
+    scaled,
+    strongest,
+)
+
+_PERSISTENCE = 0.7
+_STRONGEST = 100  # the rest of a row changes MAP by under 0.002
+
+
+def _by_worst_rank(ranking: Ranking) -> Ranking:
+    """Sort by rank + reverse rank, then by the worst of that sum and the two new ranks."""
+    ranking = ranking.reorder(-mutual_ranks(ranking), as_scores=True)
+    assert ranking.scores is not None
+    back = ranking.reverse_ranks()
+    back[back == ABSENT] = 0
+    np.maximum(back, np.arange(ranking.depth, dtype=np.int32), out=back)
+    return ranking.reorder(np.minimum(ranking.scores + ranking.depth, -back, dtype=np.float32))
+
+
+@reranker(needs="collection")
+def bfstree(ranking: Ranking, *, k: Count = 20) -> Ranking:
+    """Items are alike if they hang in the same two-level trees of neighbours.
+
+    Pedronette, Valem and Torres, Pattern Recognition 2021. With K holding the rank-biased overlap of
+    each item with its top k, and V the second level, S = KᵀK + VᵀV + KᵀV. The score is SSᵀ, with the
+    columns of both normalised.
+
+    Args:
+        k: The size of a neighbourhood, the query included.
+    """
+    ranking = _by_worst_rank(ranking)
+    items, ones = ranking.items, np.ones(len(ranking))
+    alike = rank_biased_overlap(ranking, k, _PERSISTENCE, items[:, :k])
+    first = neighbour_graph(ranking, alike)
+    alike[:, 0] = 0
+    children = neighbour_graph(ranking, alike)
+    second = children @ children
+
+    both = sampled_product(first.T, first, items) + sampled_product(second.T, second, items)
+    outward = neighbour_graph(ranking, both + sampled_product(first.T, second, items))
+    inward = neighbour_graph(ranking, both + sampled_product(second.T, first, items))
+    scale = 1 / (1 + first.T @ (first @ ones) + second.T @ (first @ ones + second @ ones))
+    left = scaled(strongest(scaled(outward, columns=scale), _STRONGEST), columns=scale)
+    score = sampled_product(left, inward, items)
+    totals = ones @ neighbour_graph(ranking, score)
+    return ranking.reorder(score / (1 + totals).astype(np.float32)[items], as_scores=True)

@@ -1,0 +1,28 @@
+"""Expanded cross neighbourhoods."""
+
+import numpy as np
+from scipy.sparse import hstack, vstack
+
+from rerank import Count, Ranking, reranker
+from rerank.toolbox.graphs import extend, identity, neighbour_graph, split_product, tamed
+
+
+@reranker(needs="collection")
+def ecn(ranking: Ranking, *, k: Count = 25, t: Count = 3, q: Count = 8) -> Ranking:
+    """Compare each item's list with those of the other's nearest items, and of theirs.
+
+    Sarfraz, Schumann, Eberle and Stiefelhagen, CVPR 2018, with their comparison of lists by rank.
+    With B holding k − rank, and X the expanded neighbours, the score is XBBᵀ plus its transpose.
+
+    Args:
+        k: How deep lists are compared.
+        t: How many nearest items make a neighbourhood.
+        q: How many nearest items of each of those expand it.
+    """
+    ranks = np.arange(ranking.depth)
+    lists = neighbour_graph(ranking, k - ranks[:k])
+    first, second = (neighbour_graph(ranking, ranks[: size + 1] > 0) for size in (t, q))
+    expanded = first @ (identity(ranking) + second) @ lists
+    left = hstack([expanded, lists], format="csr")
+    right = vstack([tamed(lists.T, ranking), tamed(expanded.T, ranking)], format="csr")
+    return extend(ranking, *split_product(left, right, ranking.items))

@@ -1,0 +1,49 @@
+"""Query expansion and database-side augmentation, for those who have the feature vectors."""
+
+from typing import Annotated
+
+import numpy as np
+
+from rerank import Between, Count, Features, Ranking, knn, reranker
+from rerank.toolbox import Array, unit
+from rerank.toolbox.graphs import neighbour_graph
+
+
+def _searched(ranking: Ranking, items: Array, queries: Array | None) -> Ranking:
+    found = knn(items, queries, depth=ranking.depth)
+    assert found.scores is not None
+    return ranking.with_items(found.items, 1 + found.scores)
+
+
+@reranker(needs="collection")
+def alpha_qe(
+    ranking: Ranking, *, features: Features, k: Count = 10, alpha: Annotated[float, Between(0)] = 3
+) -> Ranking:
+    """Search again with the sum of each query's top vectors, weighted by their cosine to the α.
+
+    Radenović, Tolias and Chum, TPAMI 2019. With α = 0 it is average query expansion.
+
+    Args:
+        features: The items' vectors.
+        k: How many vectors are summed, the query's included.
+        alpha: The higher it is, the less the farther ones count.
+    """
+    vectors = unit(np.asarray(features.vectors, np.result_type(features.vectors, np.float32)))
+    cosines = [np.einsum("ij,ij->i", vectors, vectors[column]) for column in ranking.items[:, :k].T]
+    weights = np.stack(cosines, axis=1).clip(0) ** alpha
+    return _searched(ranking, vectors, neighbour_graph(ranking, weights) @ vectors)
+
+
+@reranker(needs="collection")
+def dba(ranking: Ranking, *, features: Features, k: Count = 10) -> Ranking:
+    """Database-side augmentation: replace every vector by a sum of its top ones, and search again.
+
+    Arandjelović and Zisserman, CVPR 2012, with the weights (k − rank) / k of Gordo et al., IJCV 2017.
+
+    Args:
+        features: The items' vectors.
+        k: How many vectors are summed, the item's own included.
+    """
+    vectors = unit(np.asarray(features.vectors, np.result_type(features.vectors, np.float32)))
+    weights = 1 - np.arange(min(k, ranking.depth)) / k
+    return _searched(ranking, neighbour_graph(ranking, weights) @ vectors, None)

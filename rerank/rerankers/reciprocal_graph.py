@@ -1,0 +1,88 @@
+"""Reciprocal kNN graphs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rerank import Count, Ranking, Share, fuser, reranker
+from rerank.toolbox import Array, Items, pooled
+from rerank.toolbox.graphs import (
+    Graph,
+    extend,
+    neighbour_graph,
+    reduce_neighbourhoods,
+    sample,
+    sampled_product,
+    split_product,
+)
+
+
+def _authority(ranks: Items) -> Array:
+    """For each size s, the share of all possible links that exist within a query's top s."""
+    count, k, _ = ranks.shape
+    places = np.arange(k, dtype=np.int32)
+    needed = np.maximum(ranks, np.maximum.outer(places, places)).reshape(count, -1)
+    cells = needed + np.arange(count)[:, None] * (k + 1)
+    links = np.bincount(cells.reshape(-1), minlength=count * (k + 1)).reshape(count, -1)[:, :k]
+    return np.asarray(np.cumsum(links, axis=1) / (places + 1) ** 2 * (places > 0))
+
+
+def _backing(ranking: Ranking, k: int) -> tuple[Graph, float]:
+    """For each top item, the squared authority of the sizes that hold it; and the mean authority."""
+    authority = reduce_neighbourhoods(ranking.items[:, :k], _authority)
+    tails = np.cumsum(authority[:, ::-1] ** 2, axis=1)[:, ::-1]
+    return neighbour_graph(ranking, tails), float(authority.mean())
+
+
+def _distance(backed: Array, ranks: Array, reverse: Array, depth: int) -> Array:
+    """Backed pairs come before all others. Ranks count from 1 here."""
+    return np.where(backed > 0, np.maximum(ranks, reverse) / (depth * (1 + backed)), ranks)
+
+
+def _round(ranking: Ranking, backing: Graph) -> Ranking:
+    backed, others = split_product(backing.T, backing, ranking.items, "minimum")
+    ranks = np.arange(1, ranking.depth + 1, dtype=np.float32)
+    reverse = ranks.take(ranking.reverse_ranks(), mode="clip")
+    others.data = -1 / (1 + others.data)
+    return extend(ranking, -_distance(backed, ranks, reverse, ranking.depth), others)
+
+
+def _until_settled(ranking: Ranking, k: int, epsilon: float, before: float) -> Ranking:
+    while True:
+        backing, authority = _backing(ranking, k)
+        ranking = _round(ranking, backing)
+        if authority - before <= epsilon:
+            return ranking
+        before, k = authority, k + 1
+
+
+@reranker(needs="collection")
+def reciprocal_graph(ranking: Ranking, *, k: Count = 15, epsilon: Share = 0.0125) -> Ranking:
+    """Trust the lists whose top items list each other, and bring together what they hold.
+
+    UDLF's ReckNNGraph: Pedronette, Penatti and Torres, Image and Vision Computing 2014. A pair's
+    distance is its worse rank, divided by 1 + the squared authority of every top that holds both.
+
+    Args:
+        k: The largest neighbourhood in the first round. It grows by one each round.
+        epsilon: Rounds end when the mean authority gains no more than this.
+    """
+    return _until_settled(ranking, k, epsilon, 0)
+
+
+@fuser(name="reciprocal-graph", needs=("collection", "equal depths"))
+def fuse_reciprocal_graph(
+    rankings: Sequence[Ranking], *, k: Count = 15, epsilon: Share = 0.0125
+) -> Ranking:
+    """Multiply the inputs' distances after one round each, then go on with the rounds."""
+    depth = rankings[0].depth
+    backings, authorities = zip(*(_backing(ranking, k) for ranking in rankings), strict=True)
+    union = pooled(list(map(_round, rankings, backings)))
+    score = np.zeros(union.items.shape)
+    for ranking, backing in zip(rankings, backings, strict=True):
+        lead = neighbour_graph(ranking, depth - 1 - np.arange(depth))
+        ranks, reverse = (depth - sample(graph, union.items) for graph in (lead, lead.T))
+        backed = sampled_product(backing.T, backing, union.items, "minimum")
+        score -= np.log(_distance(backed, ranks, reverse, depth))
+    fused = union.reorder(score.astype(np.float32)).cut(depth)
+    return _until_settled(fused, k + 1, epsilon, float(np.mean(authorities)))

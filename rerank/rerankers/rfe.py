@@ -1,0 +1,163 @@
+"""Rank flow embedding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from rerank import Count, Positive, Ranking, Share, fuser, reranker
+from rerank.toolbox import PADDING, Array, Floats, log_weights, pooled
+from rerank.toolbox.graphs import (
+    Graph,
+    best_edges,
+    extend,
+    neighbour_graph,
+    normalise_lengths,
+    rescore,
+    sample,
+    sampled_product,
+    scaled,
+    split_product,
+    summed,
+)
+
+
+def _log_agreement(ranking: Ranking, k: int, pa: float) -> Floats:
+    """The logarithm of σ(rank)² σ(reverse rank), for a sigmoid that falls around k/2."""
+    sigmoid = -np.logaddexp(0, pa * (np.arange(1, ranking.depth + 3) - k // 2))
+    sigmoid[0] = 0
+    return np.asarray(
+        2 * sigmoid[: ranking.depth] + sigmoid.take(ranking.reverse_ranks(), mode="clip")
+    )
+
+
+def _embedding(ranking: Ranking, k: int) -> tuple[Graph, Floats]:
+    """Mutual neighbours within two steps, and each item's share of the greatest confidence."""
+    near = neighbour_graph(ranking, log_weights(k, ranking.depth))
+    reach = near + near @ near
+    mutual = Graph(reach.multiply(reach.T))
+    confidence = best_edges(mutual, min(k, len(ranking)), ranking)[1].sum(axis=1)
+    return mutual, confidence / confidence.max()
+
+
+def _components(ranking: Ranking, k: int, share: float) -> tuple[Array, Graph, Graph]:
+    """Each item's component or -1, the components' embeddings, and the items' in their terms."""
+    mutual, confidence = _embedding(ranking, k)
+    top = ranking.items[:, 1:k]
+    weights = sampled_product(mutual, mutual, top) * confidence[:, None] * confidence[top]
+    weights = weights.astype(np.float32)  # an edge and its reverse tie, whatever the rounding
+    bar = (
+        np.quantile(weights, 1 - (share or confidence.mean() / 2), method="higher")
+        if top.size
+        else 0
+    )
+    links = neighbour_graph(ranking.with_items(top), weights >= bar)
+    labels = connected_components(links, directed=False)[1]
+    large = np.bincount(labels) > 1
+    labels = np.where(large[labels], np.cumsum(large)[labels] - 1, -1)
+    members = np.flatnonzero(labels >= 0)
+    shape = int(large.sum()), len(ranking)
+    groups = Graph(
+        csr_array((np.ones(len(members)), (labels[members], members)), shape=shape) @ mutual
+    )
+    return labels, groups, Graph(mutual @ groups.T)
+
+
+def _by_components(ranking: Ranking, k: int, share: float) -> Ranking:
+    """Bring together the k items that stand out in each component."""
+    _, groups, embeddings = _components(ranking, k, share)
+    if groups.shape[0] == 0:
+        return ranking
+    leaders = best_edges(groups, min(k, len(ranking)), ranking)[0]
+    group, place = np.nonzero(leaders != PADDING)
+    rows, peers = leaders[group, place], leaders[group]
+    depth, root = ranking.depth, np.sqrt(np.arange(1, leaders.shape[1] + 1))
+    ranks = depth + 2 - sample(neighbour_graph(ranking, depth + 1 - np.arange(depth))[rows], peers)
+    alike = sampled_product(embeddings[rows], embeddings.T, peers)
+    scores = ((1 + root[place, None] * root * alike) / ranks)[peers != PADDING]
+
+    # Where components share a pair, the highest score counts.
+    pairs = (rows[:, None].astype(np.int64) * len(ranking) + peers)[peers != PADDING]
+    order = np.argsort(-scores)
+    pairs, best = np.unique(pairs[order], return_index=True)
+    graph = csr_array(
+        (scores[order[best]], np.divmod(pairs, len(ranking))), shape=(len(ranking),) * 2
+    )
+    return rescore(ranking, graph)
+
+
+@reranker(needs="collection")
+def rfe(
+    ranking: Ranking,
+    *,
+    k: Count = 20,
+    t: Count = 2,
+    pa: Positive = 0.1,
+    th_cc: Share = 0,
+    perform_ccs: bool = True,
+    rerank_by_emb: bool = False,
+    export: bool = False,
+) -> Ranking:
+    """Embed each item by its mutual neighbours, re-rank, and gather the most confident components.
+
+    Valem, Pedronette and Latecki, TIP 2023. With W holding 1 − log_k(rank), E is W + WW times its
+    own transpose, entry by entry. Lists are sorted t times by EE / rank, then by E diag(e) E, where
+    e is each item's confidence, and last by the connected components of the heaviest edges.
+
+    Args:
+        k: The size of a neighbourhood, the query included.
+        t: The number of rounds.
+        pa: How steeply the first step's sigmoid falls with rank.
+        th_cc: The share of edges that form components; 0 is half the mean confidence.
+        perform_ccs: Whether to use the components.
+        rerank_by_emb: Whether to sort once more, by the cosine between the final embeddings.
+        export: Whether to return the by-products `embeddings` and `components` (-1 if alone).
+    """
+    ranks = np.arange(1, ranking.depth + 1, dtype=np.float32)
+    ranking = ranking.reorder(_log_agreement(ranking, k, pa))
+    for _ in range(t):
+        mutual, _confidence = _embedding(ranking, k)
+        score = sampled_product(mutual, mutual, ranking.items) / ranks
+        ranking = ranking.reorder(score)
+    mutual, confidence = _embedding(ranking, k)
+    scores = split_product(mutual, scaled(mutual, confidence), ranking.items)
+    ranking = extend(ranking, *scores)
+    if perform_ccs:
+        ranking = _by_components(ranking, k, th_cc)
+    if rerank_by_emb or export:
+        labels, _, embeddings = _components(ranking, k, th_cc)
+        if rerank_by_emb:
+            unit = normalise_lengths(embeddings)
+            ranking = ranking.reorder((1 + sampled_product(unit, unit.T, ranking.items)) / ranks)
+        if export:
+            ranking = ranking.noted(embeddings=embeddings, components=labels)
+    return ranking
+
+
+@fuser(name="rfe", needs=("collection", "equal depths"))
+def fuse_rfe(
+    rankings: Sequence[Ranking],
+    *,
+    k: Count = 20,
+    t: Count = 2,
+    pa: Positive = 0.1,
+    th_cc: Share = 0,
+    perform_ccs: bool = True,
+    rerank_by_emb: bool = False,
+    export: bool = False,
+) -> Ranking:
+    """Order the union by how many inputs list an item, and how mutually; then run RFE."""
+    votes = summed([neighbour_graph(r, 1 + np.exp(_log_agreement(r, k, pa))) for r in rankings])
+    union = pooled(rankings)
+    fused = union.reorder(sample(votes, union.items)).cut(rankings[0].depth)
+    return rfe(
+        fused,
+        k=k,
+        t=t,
+        pa=pa,
+        th_cc=th_cc,
+        perform_ccs=perform_ccs,
+        rerank_by_emb=rerank_by_emb,
+        export=export,
+    )

@@ -1,0 +1,68 @@
+"""A graph of ranked lists."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rerank import Count, Decay, Ranking, fuser, reranker
+from rerank.toolbox import Array, Items, pooled
+from rerank.toolbox.graphs import (
+    mutual_ranks,
+    neighbour_graph,
+    rank_biased_overlap,
+    sample,
+    sampled_product,
+)
+
+
+def _adjacency(ranking: Ranking, k: int, p: float, items: Items) -> Array:
+    alike = rank_biased_overlap(ranking, k, p, ranking.items[:, : k + 1])
+    near, direct = neighbour_graph(ranking, alike), neighbour_graph(ranking, alike[:, :k] ** 2)
+    total = sampled_product(near.T, near, items)
+    total += sample(direct + direct.T, items)
+    return total
+
+
+def _rounds(ranking: Ranking, k: int, p: float, t: int) -> Ranking:
+    for _ in range(t):
+        ranking = ranking.reorder(_adjacency(ranking, k, p, ranking.items))
+    return ranking
+
+
+@reranker(needs="collection")
+def rkgraph(ranking: Ranking, *, k: Count = 20, t: Count = 1, p: Decay = 0.95) -> Ranking:
+    """Each list links its top items, as strongly as their own lists resemble it.
+
+    Pedronette, Almeida and Torres, Pattern Recognition Letters 2016. With U holding the rank-biased
+    overlap of each item with its top k, and V its square entry by entry, the score is V + Vᵀ + UᵀU.
+
+    Args:
+        k: The size of a neighbourhood.
+        t: The number of rounds.
+        p: The persistence of the rank-biased overlap.
+    """
+    return _rounds(ranking.reorder(-mutual_ranks(ranking)), k, p, t)
+
+
+@fuser(name="rkgraph", needs=("collection", "equal depths"))
+def fuse_rkgraph(
+    rankings: Sequence[Ranking],
+    *,
+    k: Count = 20,
+    t: Count = 1,
+    p: Decay = 0.95,
+    union: bool = False,
+) -> Ranking:
+    """Sort the last input's lists by the product of all inputs' distances, then run RkGraph.
+
+    As in UDLF, only the last input's items are candidates, so put the best input last.
+
+    Args:
+        union: Whether all inputs' items are candidates, which is better among equally good inputs.
+    """
+    inputs = [ranking.reorder(-mutual_ranks(ranking)) for ranking in rankings]
+    fused = pooled([_rounds(ranking, k, p, 1) for ranking in (inputs if union else inputs[-1:])])
+    score = sum(
+        -np.log1p(1 / (1 + 2.0 * _adjacency(r, k, p, fused.items).astype(float))) for r in inputs
+    )
+    return _rounds(fused.reorder(score).cut(inputs[0].depth), k, p, t)

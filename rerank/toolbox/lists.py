@@ -1,0 +1,52 @@
+"""Putting lists together."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rerank.kernels.types import PADDING, Array
+from rerank.kernels.votes import Votes, merge
+from rerank.ranking import Ranking
+from rerank.toolbox.scores import starting_distances
+
+
+def combine(rankings: Sequence[Ranking], score: Callable[[Votes], Array]) -> Ranking:
+    """The union of aligned lists, ordered by `score(votes)`, read at each item's first vote.
+
+    Ties go to the better best rank, then to the earlier input.
+    """
+    items, scores = merge([ranking.items for ranking in rankings], score)
+    return rankings[0].replace(items=items, scores=scores, score_kind="other")
+
+
+def pooled(rankings: Sequence[Ranking]) -> Ranking:
+    """The union of aligned lists in the order of ties, ready to be reordered."""
+    return combine(rankings, lambda votes: np.zeros(votes.items.shape)).replace(scores=None)
+
+
+def followed_by(head: Ranking, rest: Ranking) -> Ranking:
+    """The lists of `head`, filled up to the depth of `rest` with its other items, in its order."""
+    depth = max(head.depth, rest.depth)
+
+    def earliest(votes: Votes) -> Array:
+        # An item in both is worth its place in the head, and the other vote adds less than a place.
+        return votes.sum(
+            votes.by_rank(lambda i, rank: (depth - rank) * np.where(i == 0, depth + 1.0, 1))
+        )
+
+    return combine([head, rest], earliest).cut(depth).replace(scores=None)
+
+
+def by_mean_rank(rankings: Sequence[Ranking], distances: bool) -> tuple[Ranking, Array]:
+    """The union, ordered by the geometric mean of 1 + `starting_distances`, and that mean less 1.
+
+    An item that a list lacks counts as a little beyond the input's farthest.
+    """
+    logs = [np.log1p(starting_distances(ranking, distances), dtype=float) for ranking in rankings]
+    depth = max(ranking.depth for ranking in rankings)
+    beyond = [np.log1p(np.expm1(log.max()) * depth / max(1, depth - 1)) for log in logs]
+    leads = [far - log for far, log in zip(beyond, logs, strict=True)]
+    fused = combine(rankings, lambda votes: votes.sum(votes.pick(leads))).cut(depth)
+    assert fused.scores is not None
+    mean = (sum(beyond) - np.where(fused.items == PADDING, 0, fused.scores)) / len(rankings)
+    return fused, np.expm1(mean).astype(np.float32)
