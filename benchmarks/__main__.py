@@ -4,12 +4,13 @@ import argparse
 import compileall
 import importlib
 import importlib.util
+import statistics
 import sys
 
 from benchmarks.harness import Absent, Comparison, Cost
 from benchmarks.inputs import CACHE
 
-SUITES = ["fusion", "neighbours", "text_to_image"]
+SUITES = ["fusion", "neighbours", "text_to_image", "udlf"]
 
 
 def _ratio(value: float, target: float | None) -> str:
@@ -22,7 +23,7 @@ def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.3g} s, {cost.megabytes:,.0f} MB"
 
 
-def compare(comparison: Comparison) -> str:
+def compare(comparison: Comparison, groups: dict[tuple[str, float], list[float]]) -> str:
     """One row of the table. Ratios are to the fastest of the peers that are present."""
     peers = {}
     for name, contender in comparison.peers.items():
@@ -37,6 +38,8 @@ def compare(comparison: Comparison) -> str:
     if not peers:
         return f"| {comparison.title} | {_shown(ours)} | none present | | |"
     best = min(peers.values())
+    if comparison.group:
+        groups.setdefault(comparison.group, []).append(best.seconds / ours.seconds)
     cells = [
         comparison.title,
         _shown(ours),
@@ -56,12 +59,16 @@ def main() -> int:
         compileall.compile_dir(folder, quiet=1)
 
     print("| task | rerank | peers | faster | less memory |\n|---|---|---|---|---|")
-    missed = False
+    missed, groups = False, {}
     for suite in SUITES:
         for comparison in importlib.import_module(f"benchmarks.{suite}").comparisons():
             if all(word in comparison.title for word in words):
-                print(row := compare(comparison), flush=True)
+                print(row := compare(comparison, groups), flush=True)
                 missed |= "MISSED" in row
+    for (title, target), ratios in groups.items():
+        mean = statistics.geometric_mean(ratios)
+        print(f"| {title}: geometric mean of {len(ratios)} | | | {_ratio(mean, target)} | |")
+        missed |= mean < target
     return int(missed)
 
 

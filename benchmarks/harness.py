@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ class Comparison:
     peers: dict[str, Contender]
     faster: float | None = None
     leaner: float | None = None
+    group: tuple[str, float] | None = None
+    """The title of some comparisons, and the target for the geometric mean of their speed."""
 
 
 def require(module: str) -> None:
@@ -53,19 +56,22 @@ def from_environment(variable: str) -> Path:
     return Path(os.environ[variable]).resolve()
 
 
-def run(command: Sequence[Any], folder: Path = ROOT) -> tuple[Cost, str]:
-    """What one run of a command costs, and what it prints."""
+def run(command: Sequence[Any], folder: Path = ROOT, patience: float = 3600) -> tuple[Cost, str]:
+    """What a command costs, and what it prints. It is stopped after `patience` seconds."""
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)), cwd=folder, stdout=output, stderr=output
         )
+        timer = threading.Timer(patience, process.kill)
+        timer.start()
         _, status, usage = os.wait4(process.pid, 0)
+        timer.cancel()
         seconds = time.perf_counter() - start
         process.returncode = status
         output.seek(0)
         printed = output.read()
-    if status != 0:
+    if status != 0 and seconds < patience:
         raise RuntimeError(f"{command} failed:\n{printed[-2000:]}")
     return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)), printed
 

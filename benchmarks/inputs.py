@@ -29,6 +29,26 @@ def fashion(count: int) -> Path:
     return folder
 
 
+def fashion_full(count: int) -> Path:
+    """Numeric lists of the same images that hold every item."""
+    path = fashion(count) / "full.txt"
+    if not path.exists():
+        run(
+            [
+                sys.executable,
+                "-m",
+                "rerank",
+                "knn",
+                path.with_name("pixels.npy"),
+                "--depth",
+                "all",
+                "-o",
+                path,
+            ]
+        )
+    return path
+
+
 def _make_fashion(count: int) -> None:
     import numpy as np
 

@@ -32,7 +32,9 @@ def view(collection: str, name: str, depth: str) -> tuple[Ranking, Classes]:
 
 
 def rows(*words: str) -> Iterator[dict[str, str]]:
-    for row in csv.DictReader(data("collections/udlf.tsv").read_text().splitlines(), delimiter="\t"):
+    for row in csv.DictReader(
+        data("collections/udlf.tsv").read_text().splitlines(), delimiter="\t"
+    ):
         if all(word in row.values() for word in words):
             yield row
 

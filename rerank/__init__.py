@@ -20,6 +20,7 @@ from rerank.formats.truth import (
     write_classes,
     write_qrels,
 )
+from rerank.gallery import GalleryIndex, refine_jointly
 from rerank.kernels.blocks import threads
 from rerank.neighbours import knn
 from rerank.parameters import Between, Count, Decay, Positive, Share, Weights
@@ -41,6 +42,7 @@ __all__ = [
     "Evaluation",
     "Examples",
     "Features",
+    "GalleryIndex",
     "Images",
     "Judged",
     "Positive",
@@ -67,6 +69,7 @@ __all__ = [
     "read_lists",
     "read_qrels",
     "refine",
+    "refine_jointly",
     "reranker",
     "search",
     "threads",

@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank.errors import RerankError
 from rerank.features import Features
-from rerank.kernels.rows import descending, renumber, take_rows
+from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Items
 from rerank.names import Names, as_names, in_counting_order, name_of, positions, unite
 from rerank.ranking import Ranking
@@ -76,20 +76,9 @@ def over_items(lists: Ranking, target: Ranking) -> Ranking:
         raise RerankError(
             f"{lists.origin.path or 'one input'} has no item in common with the other."
         )
-    order = descending(items != PADDING)
-    items = take_rows(items, order)
-    scores = (
-        None
-        if lists.scores is None
-        else np.where(items == PADDING, -np.inf, take_rows(lists.scores, order))
-    )
     return lists.replace(
-        items=items,
-        scores=scores,
-        item_names=target.item_names,
-        n_items=target.n_items,
-        collection=False,
-    )
+        items=items, item_names=target.item_names, n_items=target.n_items, collection=False
+    ).compacted()
 
 
 def _features_of(features: Features, ranking: Ranking) -> Features:

@@ -41,7 +41,7 @@ def fuse(
     first, *rest = plan(method, "fuser", **settings)
     if isinstance(rankings, Ranking) or len(rankings) == 0:
         raise RerankError("fuse takes a list of Rankings.")
-    inputs = align([_trim(ranking, depth) for ranking in rankings])
+    inputs = align([trim(ranking, depth) for ranking in rankings])
     limit = _limit(inputs, depth)
     result = _run(first, inputs, **_weights(first, len(inputs)))
     if limit is not None and result.depth > limit:
@@ -64,7 +64,7 @@ def refine(
         settings: Parameters of the re-ranker, or of the first in a list.
     """
     steps = plan(method, "reranker", **settings)
-    return finish(_trim(ranking, depth), steps, _limit([ranking], depth))
+    return finish(trim(ranking, depth), steps, _limit([ranking], depth))
 
 
 def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
@@ -103,7 +103,12 @@ def matrix_depth(depth: Depth) -> int | None:
     return None if limit is None else max(limit, MATRIX_DEPTH)
 
 
-def _trim(ranking: Ranking, depth: Depth) -> Ranking:
+def title(chain: Chain) -> str:
+    return chain if isinstance(chain, str) else " → ".join(chain)
+
+
+def trim(ranking: Ranking, depth: Depth) -> Ranking:
+    """An input as the methods see it."""
     if not isinstance(ranking, Ranking):
         raise RerankError(
             f"expected a Ranking, not a {type(ranking).__name__}. Make one with rerank.read, "

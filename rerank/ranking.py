@@ -12,7 +12,7 @@ import numpy as np
 from rerank import collection as collections
 from rerank import interop, matrices
 from rerank.errors import RerankError, RowError
-from rerank.kernels.rows import first_repeat, sort_rows
+from rerank.kernels.rows import descending, first_repeat, sort_rows, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.names import Names, NamesLike, distinct, name_of
 
@@ -196,7 +196,7 @@ class Ranking:
 
     def carry(self, key: Array) -> tuple[Self, Array]:
         """Like `reorder`, but also returns the sorted key, for methods that go on changing it."""
-        carried = np.empty(self.items.shape, np.result_type(key, np.float32))
+        carried = np.empty(self.items.shape, np.float32 if key.itemsize <= 4 else np.float64)
         return self._sorted(key, carried), carried
 
     def _sorted(self, key: ArrayLike, out_keys: Array | None) -> Self:
@@ -220,6 +220,16 @@ class Ranking:
             return self
         scores = None if self.scores is None else self.scores[:, :depth]
         return self.replace(items=self.items[:, :depth], scores=scores)
+
+    def compacted(self) -> Self:
+        """The lists closed up, after items in their midst were replaced by padding."""
+        order = descending(self.items != PADDING)
+        items = take_rows(self.items, order)
+        if self.scores is None:
+            return self.replace(items=items)
+        return self.replace(
+            items=items, scores=np.where(items == PADDING, -np.inf, take_rows(self.scores, order))
+        )
 
     def with_query_first(self) -> Self:
         """The collection with each query at the head of its own list."""

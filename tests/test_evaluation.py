@@ -117,7 +117,7 @@ def test_colons_in_names_and_classes(files, names, labels):
     [
         (Classes("abcdef", "xxyyzz"), "map", "--lists"),
         (Classes.from_labels("xxyyz"), "map", "item 5 has no class"),
-        (Classes("0123450", "xxyyzzy"), "map", "two classes"),
+        (Classes("0123450", "xxyyzzy"), "map", "two values"),
         (Qrels("q", "d", [1]), "map", "no query is judged"),
         (Qrels("0", "d", [1]), "map", "--lists"),
         (Classes.from_labels("xxyyzz"), "p", "p needs k"),

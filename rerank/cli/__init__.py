@@ -12,7 +12,7 @@ import pyarrow as pa
 from rerank import RerankError, __version__
 from rerank.errors import suggest
 
-_COMMANDS = ["fuse", "refine", "eval", "knn", "rank", "search", "convert", "methods"]
+_COMMANDS = ["fuse", "refine", "eval", "knn", "rank", "search", "convert", "methods", "udlf"]
 
 
 class _Commands(click.Group):

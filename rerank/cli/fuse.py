@@ -6,7 +6,7 @@ import rerank
 from rerank import RerankError
 from rerank.cli import display, options
 from rerank.cli.options import Data, Inputs, Output, Scoring
-from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan
+from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 
 
 @click.command(
@@ -38,4 +38,4 @@ def command(
     before = dict(zip(paths, scoring.score(rankings), strict=False))
     display.stage("Fusing")
     result = rerank.fuse(rankings, methods, depth=output.depth, **settings, **data.read(inputs))
-    options.deliver(result, " → ".join(methods), before, output, scoring)
+    options.deliver(result, title(methods), before, output, scoring)

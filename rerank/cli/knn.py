@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import get_args
 
 import click
 
@@ -17,9 +16,7 @@ from rerank.neighbours import Distance
     type=click.Path(allow_dash=True),
     help="The queries' vectors.  [default: the items']",
 )
-@click.option(
-    "--distance", type=click.Choice(get_args(Distance)), default="cosine", show_default=True
-)
+@options.distance_option
 @click.option(
     "--names/--no-names",
     default=None,

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -17,6 +16,7 @@ from rerank.evaluation.judged import Truth
 from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
+from rerank.neighbours import Distance
 from rerank.pipeline import MATRIX_DEPTH, Depth
 from rerank.plugins import load_from_environment
 
@@ -68,6 +68,13 @@ def method_option(default: str, what: str, when_repeated: str) -> Decorator:
 
 dataset_argument = click.argument(
     "folder", metavar="DATASET", type=click.Path(exists=True, file_okay=False)
+)
+distance_option = click.option(
+    "--distance",
+    type=click.Choice(get_args(Distance)),
+    default="cosine",
+    show_default=True,
+    help="How feature vectors are compared.",
 )
 encoder_option = click.option(
     "--encoder",
@@ -122,8 +129,8 @@ data_options = gather(
 
 
 def _names(path: str) -> Any:
-    classes = click.get_current_context().params.get("classes")
-    if classes and Path(path).resolve() == Path(classes).resolve():
+    given = click.get_current_context().params
+    if path in (given.get("classes"), given.get("query_classes")):
         return rerank.read_classes(path).names
     return rerank.read_lists(path)
 
@@ -201,6 +208,9 @@ class Scoring:
     answers: str | None
     metrics: str | None
     exclude_self: bool
+    query_classes: str | None
+    cameras: str | None
+    query_cameras: str | None
     known: Truth | None = None
 
     @functools.cached_property
@@ -212,7 +222,7 @@ class Scoring:
         ]
         given = [(path, read) for path, read in readers if path is not None]
         count = len(given) + (self.known is not None)
-        if count > 1 or (count == 0 and (self.metrics or self.exclude_self)):
+        if count > 1 or (count == 0 and any(vars(self).values())):
             raise RerankError("give one of --classes, --qrels and --answers, or a hold-out.")
         metric_steps(self.metrics or [])
         return next((read(path) for path, read in given), self.known)
@@ -222,8 +232,14 @@ class Scoring:
         if (truth := self.truth) is None:
             return []
         display.stage("Scoring")
+        paths = {
+            "query_classes": self.query_classes,
+            "cameras": self.cameras,
+            "query_cameras": self.query_cameras,
+        }
+        labels = {key: rerank.read_classes(path) for key, path in paths.items() if path is not None}
         return [
-            rerank.evaluate(ranking, truth, self.metrics, exclude_self=self.exclude_self)
+            rerank.evaluate(ranking, truth, self.metrics, exclude_self=self.exclude_self, **labels)
             for ranking in rankings
         ]
 
@@ -238,6 +254,9 @@ truth_options = gather(
     click.option(
         "--exclude-self", is_flag=True, help="With --classes, a query is not its own hit."
     ),
+    click.option("--query-classes", type=FILE, help="The queries' classes, if not in --classes."),
+    click.option("--cameras", type=FILE, help="name:camera lines, to ignore same-camera matches."),
+    click.option("--query-cameras", type=FILE, help="The queries' cameras, if not in --cameras."),
 )
 
 

@@ -7,7 +7,7 @@ from rerank import RerankError
 from rerank.cli import display, options
 from rerank.cli.options import Output, Scoring
 from rerank.formats import told_by_extension
-from rerank.pipeline import MATRIX_DEPTH, plan
+from rerank.pipeline import MATRIX_DEPTH, plan, title
 from rerank.retrieval import DEFAULT_RANKER
 
 
@@ -55,7 +55,7 @@ def command(
     submitting = (output.to or told_by_extension(output.path)) in (None, "submission")
     depth = output.depth or (None if submitting else MATRIX_DEPTH)
     result = rerank.rank(dataset, methods, one_to_one=one_to_one, depth=depth, **settings)
-    label = " → ".join([*methods, *["one-to-one"] * one_to_one])
+    label = title([*methods, *["one-to-one"] * one_to_one])
     options.deliver(result, label, {}, output, scoring)
     if write_answers:
         rerank.write_answers(answers, write_answers)

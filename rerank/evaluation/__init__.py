@@ -8,7 +8,8 @@ import numpy as np
 
 from rerank import registry
 from rerank.errors import RerankError
-from rerank.evaluation.judged import Truth
+from rerank.evaluation.classes import Classes
+from rerank.evaluation.judged import Rules, Truth
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.types import Floats
 from rerank.names import Names, encode
@@ -54,6 +55,9 @@ def evaluate(
     metrics: str | Sequence[str] | None = None,
     *,
     exclude_self: bool = False,
+    query_classes: Classes | None = None,
+    cameras: Classes | None = None,
+    query_cameras: Classes | None = None,
 ) -> Evaluation:
     """Score a Ranking. The kind of truth selects the conventions.
 
@@ -62,6 +66,9 @@ def evaluate(
         truth: Classes, Qrels or Answers.
         metrics: Such as `["map", "p@20"]` or `"map,p@20"`. The default suits the truth.
         exclude_self: With classes, drop each query from its own list and from its class's size.
+        query_classes: The queries' classes, where `truth` has only the gallery's.
+        cameras: Each name's camera. Matches from the query's own camera are then ignored.
+        query_cameras: The queries' cameras, where `cameras` has only the gallery's.
     """
     if not hasattr(truth, "judge"):
         raise RerankError(
@@ -69,7 +76,9 @@ def evaluate(
             "See rerank.read_classes, Classes.from_labels and Qrels.from_dict."
         )
     steps = metric_steps(metrics or truth.default_metrics)
-    judge = truth.judge(ranking, exclude_self=exclude_self)
+    if query_cameras is not None and cameras is None:
+        raise RerankError("--query-cameras goes with --cameras.")
+    judge = truth.judge(ranking, Rules(exclude_self, query_classes, cameras, query_cameras))
 
     def measure(block: slice) -> list[Floats]:
         judged = judge.judged(block)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -11,7 +11,20 @@ from rerank.kernels.types import Array, Bools, Floats, Ints
 from rerank.names import Names
 from rerank.ranking import Ranking
 
+if TYPE_CHECKING:
+    from rerank.evaluation.classes import Classes
+
 UNJUDGED = -1
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What `evaluate` was told besides the truth."""
+
+    exclude_self: bool = False
+    query_classes: "Classes | None" = None
+    cameras: "Classes | None" = None
+    query_cameras: "Classes | None" = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +83,7 @@ class Truth(Protocol):
     @property
     def default_metrics(self) -> tuple[str, ...]: ...
 
-    def judge(self, ranking: Ranking, *, exclude_self: bool) -> Judge: ...
+    def judge(self, ranking: Ranking, rules: Rules) -> Judge: ...
 
 
 def ratio(part: Array, whole: Array) -> Floats:

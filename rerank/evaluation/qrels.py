@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rerank.errors import RerankError, RowError
-from rerank.evaluation.judged import UNJUDGED, Judge, Judged
+from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.kernels.rows import pad_rows, renumber
 from rerank.kernels.types import PADDING, Ints
 from rerank.names import (
@@ -70,9 +70,9 @@ class Qrels:
             )
         return rows
 
-    def judge(self, ranking: Ranking, *, exclude_self: bool) -> Judge:
-        if exclude_self:
-            raise RerankError("--exclude-self goes with --classes.")
+    def judge(self, ranking: Ranking, rules: Rules) -> Judge:
+        if rules != Rules():
+            raise RerankError("--exclude-self, --query-classes and cameras go with --classes.")
         rows, lists, names = self._rows(ranking), ranking.items, ranking.item_names
         if names is None:
             used, places = np.unique(lists, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Context images: the distances between the top items of two lists, as a black-and-white picture."""
+"""Context images: the distances between the top items of two lists, in black and white."""
 
 import numpy as np
 
@@ -77,14 +77,14 @@ def _vote(
             for u in range(side):
                 closeness[0, u] = 0
             for v in range(side):
-                total, slot = np.float32(0), np.uint32(slots[a, v])
+                total, line = np.float32(0), votes[slots[a, v]]
                 for u in range(side):
                     vote = np.float32((k + 1 - a) * (1 - scratch_far[u, v])) * weights[v, u]
-                    votes[slot, u] += vote
+                    line[u] += vote
                     scratch_tables[2, 0, u] += vote
                     total += vote
-                votes[slot, 0] += total / 4
-                votes[slot, a] += total / 4
+                line[0] += total / 4
+                line[a] += total / 4
             for u in range(side):
                 votes[slots[0, u], 0] += scratch_tables[2, 0, u] / 4
                 votes[slots[0, u], a] += scratch_tables[2, 0, u] / 4

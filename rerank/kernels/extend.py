@@ -48,7 +48,7 @@ def _enter(
         most = max(most, count)
         for item in items[row]:
             scratch[item] = False
-    return most
+    return int(most)
 
 
 @kernel

@@ -51,10 +51,8 @@ def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:
     given = np.asarray(weights, np.float32)
     values = np.broadcast_to(given, items.shape)
     if given.all() and items.min(initial=0) >= 0:
-        flat = (
-            np.array(part, copy=copy or None, order="C").reshape(-1) for part in (items, values)
-        )
-        return np.arange(len(items) + 1) * items.shape[1], next(flat), next(flat)
+        columns = items.flatten() if copy else items.ravel()
+        return np.arange(len(items) + 1) * items.shape[1], columns, values.flatten()
     kept = (items != PADDING) & (values != 0)
     return starts_of(np.count_nonzero(kept, axis=1)), items[kept], values[kept]
 

@@ -29,7 +29,7 @@ def _ranks_back(top: Items, first: int, scratch: Items, out: Items) -> None:
 def reduce_neighbourhoods(top: Items, reduce: Callable[[Items], Array]) -> Array:
     """Call `reduce` on blocks of `ranks[q, a, b]`, and join what it returns.
 
-    That is the rank in q's own list of the b-th item of its a-th item, or the depth if it is absent.
+    That is the rank in q's own list of the b-th item of its a-th item, or the depth if absent.
     """
     check_fit(top, (len(top), len(top)))
     top, k, scratch = np.ascontiguousarray(top), top.shape[1], Scratch(len(top) + 1, np.int32)

@@ -21,13 +21,12 @@ from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 
-Operation = Literal["product", "minimum", "largest", "log-complement", "mixing"]
+Operation = Literal["product", "minimum", "largest", "mixing"]
 """What an entry gathers from each pair x, y that meets in it:
 
 - product: Σ xy, the ordinary matrix product
 - minimum: Σ min(x, y), the overlap of two weighted sets
 - largest: max xy
-- log-complement: Σ log(1 − min(1, xy))
 - mixing: Σ h(x + y) − h(x) − h(y) with h(z) = z log z, as in the Jensen-Shannon divergence
 """
 
@@ -40,8 +39,6 @@ def _gather(total: float, x: float, y: float, operation: int) -> float:
         return total + min(x, y)
     if operation == 2:
         return max(total, x * y)
-    if operation == 3:
-        return total + (float(np.log1p(-x * y)) if x * y < 1 else -np.inf)
     return total + (float(x * np.log1p(y / x) + y * np.log1p(x / y)) if x * y > 0 else 0)
 
 
@@ -110,7 +107,7 @@ def _lengths(graph: Sparse) -> Ints:
     """How many edges each row has, without transposing."""
     if graph.format == "csc":
         return column_counts(graph.indices.astype(np.int32, copy=False), graph.shape[0])
-    return np.diff(graph.tocsr().indptr).astype(np.int64)
+    return np.asarray(np.diff(graph.tocsr().indptr), np.int64)
 
 
 def sampled_product(
@@ -171,7 +168,7 @@ def _split(
         others = 0
         for i in range(count):
             column = np.uint32(keys[i])
-            keys[np.uint64(others)] = pack(sums[column], column)
+            keys[np.uint64(others)] = pack(sums[column], int(column))
             others += sums[column] != 0
             sums[column] = 0
         # Values tied at the cut all go, since a choice among them would hang on item numbers.

@@ -84,14 +84,22 @@ class Votes:
         """Each vote's entry in `arrays`, which has one array for each input, such as scores."""
         return take_rows(self._side_by_side(arrays), self._places.column.take(self._place))
 
-    def sum(self, values: Array) -> Floats:
-        """At each item's first vote, the sum of its votes' values, which must be finite."""
+    def reduce(self, function: np.ufunc, values: Array) -> Floats:
+        """At each item's first vote, its votes' values combined, as by np.add or np.maximum."""
         totals = np.array(np.broadcast_to(values, self.items.shape), np.float64, order="C")
         flat, gap = totals.reshape(-1), 1
-        while gap < len(self._lists):  # each round doubles the stretch that a vote has summed
-            flat[:-gap] += flat[gap:] * self._same_item(gap)
+        while gap < len(self._lists):  # each round doubles the stretch that a vote has covered
+            same = self._same_item(gap)
+            if function is np.add:
+                flat[:-gap] += flat[gap:] * same
+            else:
+                flat[:-gap] = np.where(same, function(flat[:-gap], flat[gap:]), flat[:-gap])
             gap *= 2
         return totals
+
+    def sum(self, values: Array) -> Floats:
+        """At each item's first vote, the sum of its votes' values, which must be finite."""
+        return self.reduce(np.add, values)
 
     def rank(self, scores: Floats, out_items: Items, out_scores: Floats) -> None:
         """Write each query's items by falling score, and those scores."""

@@ -31,9 +31,9 @@ def _by_worst_rank(ranking: Ranking) -> Ranking:
 def bfstree(ranking: Ranking, *, k: Count = 20) -> Ranking:
     """Items are alike if they hang in the same two-level trees of neighbours.
 
-    Pedronette, Valem and Torres, Pattern Recognition 2021. With K holding the rank-biased overlap of
-    each item with its top k, and V the second level, S = KᵀK + VᵀV + KᵀV. The score is SSᵀ, with the
-    columns of both normalised.
+    Pedronette, Valem and Torres, Pattern Recognition 2021. With K holding the rank-biased overlap
+    of each item with its top k, and V the second level, S = KᵀK + VᵀV + KᵀV. The score is SSᵀ,
+    with the columns of both normalised.
 
     Args:
         k: The size of a neighbourhood, the query included.

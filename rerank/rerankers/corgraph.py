@@ -47,7 +47,7 @@ def _pearson(ranking: Ranking, closeness: Graph, k: int) -> Array:
     return np.asarray((xy - x * y / count) / spread)
 
 
-def _overlap_sums(weights: Floats, heights: Array, items: Items) -> Floats:
+def _overlap_sums(weights: Floats, heights: Array, items: Items) -> Array:
     """For each item j: the sum over queries q and items x of min(weight(q, j), weight(q, x))."""
     levels = len(weights)
     cells = heights + np.arange(len(items))[:, None] * levels
@@ -134,8 +134,8 @@ def corgraph(
 ) -> Ranking:
     """Link items whose lists correlate, and reward the links and components that last longest.
 
-    Pedronette and Torres, Neurocomputing 2016. At each threshold θ, a pair gains θ for its own link,
-    for each item linked to both, and for sharing a strongly connected component.
+    Pedronette and Torres, Neurocomputing 2016. At each threshold θ, a pair gains θ for its own
+    link, for each item linked to both, and for sharing a strongly connected component.
 
     MAP is up to 0.04 above UDLF's, since items without a score keep their order.
 

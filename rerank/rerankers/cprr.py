@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import hstack, vstack
 
 from rerank import Count, Ranking, fuser, reranker
 from rerank.toolbox import Array, Items, pooled
-from rerank.toolbox.graphs import mutual_ranks, neighbour_graph, sampled_product
+from rerank.toolbox.graphs import mutual_ranks, neighbour_graph, sampled_product, scaled, tamed
 
 
 def _references(ranking: Ranking, k: int, items: Items) -> Array:
@@ -16,9 +17,13 @@ def _references(ranking: Ranking, k: int, items: Items) -> Array:
         neighbour_graph(ranking, weights),
         neighbour_graph(ranking, weights * (weights < k)),
     )
-    total = sampled_product(near.T, near, items)
-    total += sampled_product(others, others.T, items)
-    return total
+    left, right = (
+        hstack([scaled(near.T), others], "csr"),
+        vstack([near, tamed(others.T, ranking)], "csr"),
+    )
+    scores = sampled_product(left, right, items)
+    fits = k * k * (len(ranking) + k) < 2**28
+    return scores.astype(np.int32) if fits else scores  # whole numbers sort faster
 
 
 def _rounds(ranking: Ranking, k: int, count: int) -> Ranking:

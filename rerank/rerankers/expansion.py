@@ -38,7 +38,8 @@ def alpha_qe(
 def dba(ranking: Ranking, *, features: Features, k: Count = 10) -> Ranking:
     """Database-side augmentation: replace every vector by a sum of its top ones, and search again.
 
-    Arandjelović and Zisserman, CVPR 2012, with the weights (k − rank) / k of Gordo et al., IJCV 2017.
+    Arandjelović and Zisserman, CVPR 2012, with the weights (k − rank) / k of Gordo et al.,
+    IJCV 2017.
 
     Args:
         features: The items' vectors.

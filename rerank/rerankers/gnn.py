@@ -17,9 +17,9 @@ from rerank.toolbox.graphs import (
 def gnn(ranking: Ranking, *, k1: Count = 26, k2: Count = 7, layers: Count = 2) -> Ranking:
     """Describe each item by its neighbours, pass that along the graph, and compare by cosine.
 
-    Zhang, Jiang, Zheng, Tan, Ding and Yang, 2020. A starts as the top-k1 graph, and each layer makes
-    it P(A + Aᵀ) with rows of length 1. P weighs the top k2 by 1 / rank, where the paper has squared
-    cosines, so that lists suffice. Rows keep their 4 × k1 largest entries.
+    Zhang, Jiang, Zheng, Tan, Ding and Yang, 2020. A starts as the top-k1 graph, and each layer
+    makes it P(A + Aᵀ) with rows of length 1. P weighs the top k2 by 1 / rank, where the paper has
+    squared cosines, so that lists suffice. Rows keep their 4 × k1 largest entries.
 
     Args:
         k1: How many neighbours describe an item.

@@ -20,7 +20,7 @@ from rerank.toolbox.graphs import (
 )
 
 _ALPHA = 0.95
-_STRONGEST = 100  # the rest of a row changes MAP by under 0.001
+_STRONGEST = 200  # bounds the last two products' work on very deep lists
 
 Multiple = Annotated[float, Between(1)]
 
@@ -28,7 +28,9 @@ Multiple = Annotated[float, Between(1)]
 def _head_weights(ranking: Ranking, pl: float, l_mult: float) -> Array:
     """pl to the power of the rank, on the part of each list that diffuses, and 0 below it."""
     ranks = np.arange(1, ranking.depth + 1)
-    return np.asarray(pl**ranks * (ranks <= max(1, ranking.depth / l_mult)), np.float32)
+    return np.asarray(
+        (pl**ranks).clip(1e-30) * (ranks <= max(1, ranking.depth / l_mult)), np.float32
+    )
 
 
 def _by_both_ranks(ranking: Ranking, weights: Array, prior: Array | int = 0) -> Ranking:
@@ -37,9 +39,9 @@ def _by_both_ranks(ranking: Ranking, weights: Array, prior: Array | int = 0) -> 
     return ranking.reorder(score)
 
 
-def _diffuse(ranking: Ranking, k: int, p: float, steps: int, head: int) -> Ranking:
-    top = ranking.cut(head)
-    walk: Graph = normalise_columns(neighbour_graph(top, p ** np.arange(1, min(k, head) + 1)))
+def _diffuse(ranking: Ranking, k: int, p: float, steps: int, weights: Array) -> Ranking:
+    top = ranking.cut(int(np.count_nonzero(weights)))
+    walk: Graph = normalise_columns(neighbour_graph(top, p ** np.arange(1, min(k, top.depth) + 1)))
     spread = walk
     for _ in range(steps):
         values = sampled_product(spread, walk.T, top.items)
@@ -73,7 +75,7 @@ def rdpac(
         l_mult: How many times deeper a list is than the head that diffuses.
     """
     weights = _head_weights(ranking, pl, l_mult)
-    return _diffuse(_by_both_ranks(ranking, weights), k, p, t or k, np.count_nonzero(weights))
+    return _diffuse(_by_both_ranks(ranking, weights), k, p, t or k, weights)
 
 
 @fuser(name="rdpac", needs=("collection", "equal depths"))
@@ -100,4 +102,4 @@ def fuse_rdpac(
     fused = pooled(inputs) if union else inputs[-1]
     fused = fused.reorder(sample(votes, fused.items)).cut(len(weights))
     fused = _by_both_ranks(fused, weights, sample(votes, fused.items))
-    return _diffuse(fused, k, p, t or k, np.count_nonzero(weights))
+    return _diffuse(fused, k, p, t or k, weights)

@@ -28,7 +28,7 @@ def _authority(ranks: Items) -> Array:
 
 
 def _backing(ranking: Ranking, k: int) -> tuple[Graph, float]:
-    """For each top item, the squared authority of the sizes that hold it; and the mean authority."""
+    """For each top item, the squared authority of the sizes that hold it; and its mean."""
     authority = reduce_neighbourhoods(ranking.items[:, :k], _authority)
     tails = np.cumsum(authority[:, ::-1] ** 2, axis=1)[:, ::-1]
     return neighbour_graph(ranking, tails), float(authority.mean())

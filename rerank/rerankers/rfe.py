@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Count, Positive, Ranking, Share, fuser, reranker
-from rerank.toolbox import PADDING, Array, Floats, log_weights, pooled
+from rerank.toolbox import PADDING, Array, Floats, in_turn, log_weights
 from rerank.toolbox.graphs import (
     Graph,
     best_edges,
@@ -147,9 +147,12 @@ def fuse_rfe(
     rerank_by_emb: bool = False,
     export: bool = False,
 ) -> Ranking:
-    """Order the union by how many inputs list an item, and how mutually; then run RFE."""
+    """Order the union by how many inputs list an item, and how mutually; then run RFE.
+
+    As in UDLF, the many ties far down go to the earlier input, so put the best input first.
+    """
     votes = summed([neighbour_graph(r, 1 + np.exp(_log_agreement(r, k, pa))) for r in rankings])
-    union = pooled(rankings)
+    union = in_turn(rankings)
     fused = union.reorder(sample(votes, union.items)).cut(rankings[0].depth)
     return rfe(
         fused,

@@ -8,17 +8,16 @@ from rerank.toolbox.graphs import (
     mutual_ranks,
     neighbour_graph,
     reduce_neighbourhoods,
-    sampled_product,
+    shrink,
 )
 
 
 def _cohesion(ranks: Items) -> Array:
     """The share of the neighbours' neighbours, weighted by rank, that are the query's too."""
     k = ranks.shape[1] - 1
-    weights, theirs = 1 / np.arange(2, k + 1), ranks[:, 1:, 1:k]
-    return np.asarray(
-        (((theirs > 0) & (theirs <= k)).sum(axis=1) * weights).sum(axis=1) / (k * weights.sum())
-    )
+    theirs, weights = ranks[:, 1:, 1:k], 1 / np.arange(2, k + 1)
+    hits = ((theirs > 0) & (theirs <= k)).view(np.uint8)
+    return np.asarray(np.einsum("qab->qb", hits, dtype=np.int32) @ weights / (k * weights.sum()))
 
 
 @reranker(needs="collection")
@@ -35,16 +34,16 @@ def rlrecom(
         lambda_: How strong a recommendation is.
         epsilon: Rounds end when the mean cohesion gains less than this share.
     """
-    with np.errstate(divide="ignore"):
-        score = -np.log(mutual_ranks(ranking), dtype=np.float32)
-    before = 0.0
+    presorted, score = ranking.carry(-mutual_ranks(ranking))
+    items, distances = presorted.items.copy(), np.negative(score, dtype=np.float32)
+    latest, before = ranking.items, 0.0
     for size in range(max(2, min(k, ranking.depth - 1)), ranking.depth):
-        cohesion = reduce_neighbourhoods(ranking.items[:, : size + 1], _cohesion)
+        top = ranking.with_items(latest[:, : size + 1])
+        cohesion = reduce_neighbourhoods(top.items, _cohesion)
         weights = np.sqrt(lambda_ * cohesion)[:, None] * np.arange(size, 0, -1) / (size + 1)
-        advice = neighbour_graph(ranking, weights)
-        score -= sampled_product(advice.T, advice, ranking.items, "log-complement")
-        ranking, score = ranking.carry(score)
-        if cohesion.mean() - before <= epsilon * cohesion.mean():
+        shrink(neighbour_graph(top, weights), items, distances)
+        mean = (before + cohesion.sum()) / len(ranking)  # as in UDLF, to stop in the same round
+        if mean - before <= epsilon * mean:
             break
-        before = cohesion.mean()
-    return ranking
+        latest, before = items, mean
+    return ranking.with_items(items)

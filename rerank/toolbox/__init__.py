@@ -8,7 +8,7 @@ from rerank.evaluation.judged import ratio
 from rerank.kernels.blocks import map_blocks, threads
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.kernels.votes import Votes
-from rerank.toolbox.lists import by_mean_rank, combine, followed_by, pooled
+from rerank.toolbox.lists import by_mean_rank, combine, followed_by, in_turn, pooled
 from rerank.toolbox.scores import (
     best_per_item,
     finite_scores,
@@ -32,6 +32,7 @@ __all__ = [
     "combine",
     "finite_scores",
     "followed_by",
+    "in_turn",
     "log_weights",
     "map_blocks",
     "pooled",

@@ -1,6 +1,8 @@
 """Sparse graphs over the items of a Ranking. A graph is a SciPy `csr_array`."""
 
+import operator
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +23,7 @@ from rerank.kernels.graphs import (
 )
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
 from rerank.kernels.products import sampled_product, split_product, strongest, top_product
+from rerank.kernels.shrink import shrink
 from rerank.kernels.solve import diffuse
 from rerank.kernels.sweep import swept_product
 from rerank.kernels.types import PADDING, Array, Floats, Items
@@ -52,6 +55,7 @@ __all__ = [
     "sampled_product",
     "scaled",
     "shared_levels",
+    "shrink",
     "split_product",
     "strongest",
     "summed",
@@ -134,7 +138,8 @@ def tamed(graph: Sparse, ranking: Ranking) -> Graph:
 
 
 def summed(graphs: Sequence[Sparse]) -> Graph:
-    return Graph(sum(graphs[1:], graphs[0]))
+    total: Graph = reduce(operator.add, graphs).tocsr()
+    return total
 
 
 def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:

@@ -24,17 +24,18 @@ def pooled(rankings: Sequence[Ranking]) -> Ranking:
     return combine(rankings, lambda votes: np.zeros(votes.items.shape)).replace(scores=None)
 
 
+def in_turn(rankings: Sequence[Ranking]) -> Ranking:
+    """The union of aligned lists: the first one's items, then the next one's, and so on."""
+    depth = max(ranking.depth for ranking in rankings)
+    return combine(
+        rankings,
+        lambda votes: votes.reduce(np.maximum, votes.by_rank(lambda i, r: -(i * depth + r))),
+    ).replace(scores=None)
+
+
 def followed_by(head: Ranking, rest: Ranking) -> Ranking:
     """The lists of `head`, filled up to the depth of `rest` with its other items, in its order."""
-    depth = max(head.depth, rest.depth)
-
-    def earliest(votes: Votes) -> Array:
-        # An item in both is worth its place in the head, and the other vote adds less than a place.
-        return votes.sum(
-            votes.by_rank(lambda i, rank: (depth - rank) * np.where(i == 0, depth + 1.0, 1))
-        )
-
-    return combine([head, rest], earliest).cut(depth).replace(scores=None)
+    return in_turn([head, rest]).cut(max(head.depth, rest.depth))
 
 
 def by_mean_rank(rankings: Sequence[Ranking], distances: bool) -> tuple[Ranking, Array]:

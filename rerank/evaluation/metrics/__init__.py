@@ -1,6 +1,7 @@
 """The built-in metrics, and the module that holds each."""
 
 MODULES = {
+    "cmc": "ranks",
     "linear-map": "ranks",
     "map": "precision",
     "mrr": "ranks",

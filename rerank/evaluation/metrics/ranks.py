@@ -26,3 +26,13 @@ def linear_map(judged: Judged, *, k: Count = 20) -> Floats:
     """
     points = judged.sum_over_hits(lambda rank, nth: (k - (rank - nth)) / k, k)
     return ratio(points, judged.expected(k))
+
+
+@metric
+def cmc(judged: Judged, *, k: Count) -> Floats:
+    """Cumulative match characteristic: whether any relevant item is in the top k.
+
+    Args:
+        k: The cut-off, as in cmc@1.
+    """
+    return judged.sum_over_hits(lambda rank, nth: nth == 1, k)

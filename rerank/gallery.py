@@ -1,0 +1,189 @@
+"""Re-ranking for queries that are not in the collection, with any collection re-ranker."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rerank.errors import RerankError
+from rerank.features import Features, as_features
+from rerank.formats import npz
+from rerank.formats.streams import PathLike, label, reading, writing
+from rerank.kernels.blocks import map_blocks
+from rerank.kernels.rows import renumber
+from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.names import NamesLike, name_of, take
+from rerank.neighbours import Distance, knn
+from rerank.pipeline import (
+    DEFAULT_RERANKER,
+    MATRIX_DEPTH,
+    Chain,
+    Depth,
+    checked_depth,
+    plan,
+    refine,
+    title,
+    trim,
+)
+from rerank.ranking import Ranking
+from rerank.toolbox import Votes, combine, followed_by
+
+VERSION = 1
+NEIGHBOURS = 10
+
+
+def _points(source: Ints, rank: Ints) -> Floats:
+    """What a place is worth. Source 0 is the query's own list, and source i its i-th item's."""
+    weight = np.where(source == 0, OWN, np.maximum(source, 1) ** -POWER)
+    return np.asarray(weight / (rank + OFFSET))
+
+
+OWN, POWER, OFFSET = 0.5, 1.0, 10
+
+
+@dataclass(frozen=True, eq=False)
+class GalleryIndex:
+    """A gallery that is re-ranked once, and then serves any number of queries, each on its own.
+
+    A query's new list combines, by rank, its own list with the re-ranked lists of its nearest
+    gallery items. That costs the same however large the gallery is.
+    """
+
+    gallery: Ranking
+    method: str
+
+    @classmethod
+    def fit(cls, gallery: Ranking, method: Chain = DEFAULT_RERANKER, **settings: Any) -> Self:
+        """Re-rank a collection, as `refine` does."""
+        if not gallery.collection:
+            raise RerankError(
+                f"{gallery.origin.path or 'the gallery'} must be a collection, with a list for "
+                "each gallery item. If these are feature vectors, give --joint."
+            )
+        refined = refine(gallery.with_query_first(), method, **settings)
+        return cls(refined.replace(scores=None), title(method))
+
+    def query(self, lists: Ranking, *, depth: Depth = None) -> Ranking:
+        """Re-rank queries, given their initial lists over the gallery."""
+        lists = trim(lists, depth)
+        gallery, limit = self.gallery, checked_depth(depth, lists.depth)
+        own = lists.replace(
+            items=self._numbers(lists),
+            scores=None,
+            item_names=gallery.item_names,
+            n_items=gallery.n_items,
+            numbered=gallery.numbered,
+            collection=False,
+        )
+        room = own.depth + NEIGHBOURS * gallery.depth
+        items = np.full((len(own), min(room, limit or room, gallery.n_items)), PADDING, np.int32)
+        scores = np.full(items.shape, -np.inf)
+
+        def score(votes: Votes) -> Array:
+            return votes.sum(votes.by_rank(_points))
+
+        def answer(block: slice) -> int:
+            asked = own.items[block]
+            nearest = [
+                np.where(i[:, None] == PADDING, PADDING, gallery.items[i])
+                for i in asked.T[:NEIGHBOURS]
+            ]
+            best = combine([own.replace(items=rows) for rows in (asked, *nearest)], score).cut(
+                items.shape[1]
+            )
+            items[block, : best.depth], scores[block, : best.depth] = best.items, best.scores
+            return best.depth
+
+        found = max(map_blocks(answer, (len(own), room), 1 << 17)) if own.depth else 0
+        note = f"Independent mode: {self.method} re-ranked the gallery; each query stood alone."
+        result = own.replace(items=items, scores=scores, score_kind="other", notes=gallery.notes)
+        return result.cut(found).noted(note)
+
+    def query_one(self, ids: NamesLike, *, depth: Depth = None) -> list[Any]:
+        """Re-rank one list of gallery items: names if the gallery has any, and else numbers."""
+        if self.gallery.item_names is None:
+            lists = Ranking(np.array([list(ids)]), collection=False)
+            return [
+                item for item in self.query(lists, depth=depth).items[0].tolist() if item != PADDING
+            ]
+        return list(self.query(Ranking.from_lists([ids]), depth=depth).to_lists()[0])
+
+    @cached_property
+    def _number_of(self) -> dict[str, int]:
+        """Arrow would hash the whole gallery for every query."""
+        names = take(self.gallery.item_names, np.arange(self.gallery.n_items)).to_pylist()
+        return {name: number for number, name in enumerate(names)}
+
+    def _numbers(self, lists: Ranking) -> Items:
+        """The lists in the gallery's numbering."""
+        if lists.item_names is None and lists.items.max(initial=0) >= self.gallery.n_items:
+            raise RerankError(
+                f"item {lists.items.max()} is not among the gallery's {self.gallery.n_items}."
+            )
+        if lists.item_names is None or lists.item_names is self.gallery.item_names:
+            return lists.items
+        numbers = np.array([self._number_of.get(name, -1) for name in lists.item_names.to_pylist()])
+        items = renumber(lists.items, numbers)
+        if (unknown := (items == PADDING) & (lists.items != PADDING)).any():
+            name = name_of(lists.item_names, lists.items[unknown][0])
+            raise RerankError(
+                f"{name!r} is not in the gallery. Give --lists FILE if it has only numbers."
+            )
+        return items
+
+    def save(self, path: PathLike) -> None:
+        with writing(path) as stream:
+            npz.save(
+                stream,
+                rerank_index_version=VERSION,
+                method=self.method,
+                **npz.to_arrays(self.gallery),
+            )
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        with reading(path) as stream, npz.loading(label(path), stream) as saved:
+            npz.check_version(saved, "rerank_index_version", VERSION)
+            return cls(Ranking(**npz.from_arrays(saved)), str(saved["method"]))
+
+
+def refine_jointly(
+    queries: Features | ArrayLike,
+    gallery: Features | ArrayLike,
+    method: Chain = DEFAULT_RERANKER,
+    *,
+    distance: Distance = "cosine",
+    depth: Depth = None,
+    **settings: Any,
+) -> Ranking:
+    """Re-rank queries and gallery as one collection, then drop the queries from the results.
+
+    That is how re-identification papers do it. A query's result depends on the other queries.
+
+    Args:
+        queries: The queries' vectors.
+        gallery: The gallery's vectors.
+        method: A re-ranker, or a list to run in order.
+        distance: As in `knn`.
+        depth: How many gallery items to keep for each query, or "all". By default at most 1,000.
+        settings: Parameters of the re-ranker.
+    """
+    asking, known = as_features(queries), as_features(gallery)
+    plain = knn(known, asking, distance=distance, depth=depth)
+    vectors = np.vstack([known.vectors, asking.vectors])
+    deep: Depth = "all" if depth == "all" else max(plain.depth, MATRIX_DEPTH)
+    if any("features" in step.method.parameters for step in plan(method, "reranker", **settings)):
+        settings["features"] = vectors
+    refined = refine(knn(vectors, distance=distance, depth=deep), method, depth="all", **settings)
+
+    rows = np.s_[len(known) :]
+    items = np.where(refined.items[rows] < len(known), refined.items[rows], PADDING)
+    result = plain.with_items(
+        items, None if refined.scores is None else refined.scores[rows]
+    ).compacted()
+    if result.lengths.min() < plain.depth:  # the other queries took some of the places
+        result = followed_by(result, plain)
+    note = f"Joint mode: {title(method)} re-ranked queries and gallery as one collection."
+    return result.cut(plain.depth).replace(notes=refined.notes).noted(note)
