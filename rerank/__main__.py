@@ -1,3 +1,3 @@
-from rerank.cli import main
+from rerank.cli import run
 
-main()
+run()

@@ -31,16 +31,16 @@ from rerank.ranking import Ranking
 from rerank.toolbox import Votes, combine, followed_by
 
 VERSION = 1
-NEIGHBOURS = 10
+NEIGHBOURS = 5
 
 
 def _points(source: Ints, rank: Ints) -> Floats:
-    """What a place is worth. Source 0 is the query's own list, and source i its i-th item's."""
-    weight = np.where(source == 0, OWN, np.maximum(source, 1) ** -POWER)
-    return np.asarray(weight / (rank + OFFSET))
+    """What a place is worth. Source i is the list of the query's i-th item, and 0 its own.
 
-
-OWN, POWER, OFFSET = 0.5, 1.0, 10
+    The nearest item is the best stand-in for the query. The query's own list has not been
+    re-ranked, so it counts only as much as the second nearest item's.
+    """
+    return np.asarray(1 / np.where(source == 0, 2, source) ** 2 / (rank + 10))
 
 
 @dataclass(frozen=True, eq=False)

@@ -199,6 +199,12 @@ class Ranking:
         carried = np.empty(self.items.shape, np.float32 if key.itemsize <= 4 else np.float64)
         return self._sorted(key, carried), carried
 
+    def unscored(self) -> tuple[Self, Array]:
+        """The lists alone, and their scores apart, as float32 that may be changed."""
+        if self.scores is None:
+            raise ValueError("this Ranking has no scores")
+        return self.replace(scores=None), self.scores.astype(np.float32)
+
     def _sorted(self, key: ArrayLike, out_keys: Array | None) -> Self:
         items = sort_rows(self.items, np.broadcast_to(key, self.items.shape), out_keys, self.led)
         return self.replace(items=items, scores=None, score_kind="other")

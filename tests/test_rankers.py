@@ -126,7 +126,7 @@ def test_the_shared_space_against_textbook_algebra():
     assert found == pytest.approx(np.cos(scipy.linalg.subspace_angles(x, y))[::-1][:3], abs=1e-3)
     left, right = contrast(x, y, 8, 24)
     cosines = unit(x @ left) @ unit(y @ right).T
-    assert cosines.diagonal().mean() > cosines.mean() + 0.5
+    assert (cosines.diagonal()[:, None] > cosines).mean() > 0.85  # chance is 0.5
 
 
 @pytest.mark.parametrize(("missing", "lacking"), [("tags", "tags"), ("features", "visual")])

@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import rerank
+from benchmarks import quality
 from rerank import Ranking, RerankError
 
 
@@ -102,3 +103,22 @@ def test_k_reciprocal_agrees_with_its_authors(data, key):
         for matrix in (ours.to_distances()[np.ix_(asks, ~asks)], theirs)
     )
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_udlfs_table_is_matched(data):
+    """A sample of each method's rows. `python -m benchmarks.quality` runs them all."""
+    rows = [
+        *quality.rows("orl"),
+        *quality.rows("hsv+resnet50", "default"),
+        *quality.rows("hsv+voc", "4"),
+    ]
+    assert len(rows) > 30
+    assert [
+        row for row in rows if quality.our_map(row) < float(row["map"]) - quality.TOLERANCE
+    ] == []
+
+
+def test_published_ns_scores_on_ukbench(data):
+    (voc, classes), (hsv, _) = (view(data, "ukbench", name) for name in ("voc", "hsv"))
+    assert 4 * rerank.evaluate(rerank.refine(voc, "cprr:k=4"), classes)["p@4"] >= 3.71
+    assert 4 * rerank.evaluate(rerank.fuse([voc, hsv], "graph"), classes)["p@4"] >= 3.77

@@ -1,13 +1,35 @@
 """Each re-ranker against a dense transcription of its formula, then what all must satisfy."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
-from samples import ITEMS, collection, dense, ragged, renumbered
+from samples import ITEMS, blobs, collection, dense, ragged, renumbered
 
 import rerank
-from rerank import Ranking, RerankError
+from rerank import Classes, Ranking, RerankError
 
-COLLECTION_RERANKERS = [m.name for m in rerank.methods("reranker") if "collection" in m.needs]
+COLLECTION_RERANKERS, COLLECTION_FUSERS = (
+    [
+        m.name
+        for m in rerank.methods(kind)
+        if "collection" in m.needs and "features" not in m.parameters
+    ]
+    for kind in ("reranker", "fuser")
+)
+
+
+ODD = [
+    Ranking([[0]], collection=True),
+    Ranking([[0], [1], [2]]),
+    Ranking([[0, 1], [1, 0]]),
+    Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]]),
+    Ranking([[0, 1], [-1, -1], [2, 0]], collection=True),
+    Ranking.from_distances(np.zeros((5, 5))),
+    Ranking.from_distances(np.where(np.eye(4), 0, np.inf)),
+    Ranking(ITEMS),
+    ragged(collection(depth=30)),
+]
 
 
 def ranks_of(ranking):
@@ -67,20 +89,7 @@ class TestEveryCollectionReranker:
         # Sums may round differently in another order, and so swap a few all but equal scores.
         assert (found.items == renumbered(expected, new).items).mean() > 0.999
 
-    @pytest.mark.parametrize(
-        "ranking",
-        [
-            Ranking([[0]], collection=True),
-            Ranking([[0], [1], [2]]),
-            Ranking([[0, 1], [1, 0]]),
-            Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]]),
-            Ranking([[0, 1], [-1, -1], [2, 0]], collection=True),
-            Ranking.from_distances(np.zeros((5, 5))),
-            Ranking.from_distances(np.where(np.eye(4), 0, np.inf)),
-            Ranking(ITEMS),
-            ragged(collection(depth=30)),
-        ],
-    )
+    @pytest.mark.parametrize("ranking", ODD)
     def test_odd_inputs_give_sound_lists_with_the_query_first(self, method, ranking):
         result = rerank.refine(ranking, method)
         result.check()
@@ -94,6 +103,20 @@ class TestEveryCollectionReranker:
         expected = rerank.refine(ranking, method).items[:, 1:]
         assert np.array_equal(rerank.refine(Ranking(ranking.items[:, 1:]), method).items, expected)
 
+    def test_a_hub_does_not_make_memory_quadratic(self, method):
+        peaks = []
+        for count in (1500, 6000):
+            ring = (np.arange(count)[:, None] + np.arange(12)) % (count - 1) + 1
+            ring[:, 0], ring[1:, 1] = np.arange(count), 0
+            ring[1:, 2:] = (np.arange(1, count)[:, None] + np.arange(10)) % (count - 1) + 1
+            rerank.refine(Ranking(ITEMS), method)  # compiling is not part of it
+            tracemalloc.start()
+            with rerank.threads(1):
+                rerank.refine(Ranking(ring), method)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        assert peaks[1] < 5.5 * peaks[0]
+
     def test_it_asks_for_a_collection(self, method):
         with pytest.raises(RerankError, match="needs a collection"):
             rerank.refine(Ranking(ITEMS[:3]), method)
@@ -103,3 +126,31 @@ def test_a_chain_is_cut_at_its_end():
     inputs = [collection(seed, depth=12) for seed in (0, 1)]
     whole = rerank.refine(rerank.fuse(inputs, depth="all"), "diffusion")
     assert np.array_equal(rerank.fuse(inputs, ["rrf", "diffusion"]).items, whole.items[:, :12])
+
+
+@pytest.mark.parametrize("method", COLLECTION_FUSERS)
+class TestEveryCollectionFuser:
+    @pytest.mark.parametrize("ranking", ODD)
+    def test_odd_inputs_give_sound_lists_with_the_query_first(self, method, ranking):
+        result = rerank.fuse([ranking, ranking.cut(max(1, ranking.depth - 1))], method)
+        result.check()
+        assert result.items[:, 0].tolist() == list(range(len(ranking)))
+        assert (result.lengths >= ranking.lengths).all()
+
+    def test_a_second_view_helps_the_weaker_one(self, method):
+        vectors, labels = blobs(classes=12, size=25, spread=0.5)
+        views = [
+            rerank.knn(part, distance="euclidean", depth=100) for part in np.hsplit(vectors, 2)
+        ]
+        *inputs, fused = (
+            rerank.evaluate(ranking, Classes.from_labels(labels))["map"]
+            for ranking in (*views, rerank.fuse(views, method))
+        )
+        assert fused > min(inputs) + 0.03
+
+
+def test_top_limits_what_a_method_sees():
+    ranking = collection(depth=40)
+    result = rerank.refine(ranking, "cprr:k=5,top=15")
+    assert np.array_equal(result.items[:, :15], rerank.refine(ranking.cut(15), "cprr:k=5").items)
+    assert np.array_equal(result.items[:, 15:], ranking.items[:, 15:])

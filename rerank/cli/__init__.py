@@ -1,5 +1,7 @@
 """The `rerank` command. Each subcommand parses its options, calls the library, and prints."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -56,8 +58,16 @@ class _Messages(logging.Handler):
 @click.version_option(__version__, message="rerank %(version)s")
 def main() -> None:
     """Combine ranked lists, improve them without labels, and score them."""
-    # Arrow's own allocator would keep what the readers free, where NumPy cannot reuse it.
-    pa.set_memory_pool(pa.system_memory_pool())
     logger = logging.getLogger("rerank")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)
+
+
+def run() -> None:
+    """The program itself, which may tune the interpreter as a library should not."""
+    # Imports make most of the objects, and none of those is garbage, while running or at the end.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    # Arrow's own allocator would keep what the readers free, where NumPy cannot reuse it.
+    pa.set_memory_pool(pa.system_memory_pool())
+    main()

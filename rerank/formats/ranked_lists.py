@@ -319,6 +319,8 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     check_words(names, format)
     check_not_comment(name_of(names, ranking.items[0, 0]))
     first = int(format == "numeric1")
+    if names is None and ranking.n_items < ranking.items.size:  # each number is spelled only once
+        names = as_names(np.arange(ranking.n_items + first))
 
     def lines(block: slice) -> Array:
         items = ranking.items[block]

@@ -54,13 +54,13 @@ def _blas() -> Any:
 def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
     """Like `map`, on threads, and only a few inputs ahead of the consumer."""
     inputs = iter(inputs)
-    first = list(islice(inputs, 2))
     count = thread_count()
-    if count == 1 or len(first) < 2:
+    first = list(islice(inputs, count))
+    if len(first) < 2:
         yield from map(function, chain(first, inputs))
         return
-    # A pool per call survives a fork, and its workers run nested calls inline.
-    pool = ThreadPoolExecutor(count, initializer=_threads.set, initargs=(1,))
+    # A pool per call survives a fork. Nested calls share the threads that it leaves over.
+    pool = ThreadPoolExecutor(count, initializer=_threads.set, initargs=(count // len(first),))
     pending: deque[Future[R]] = deque()
     try:
         for value in chain(first, inputs):

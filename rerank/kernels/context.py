@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import Graph, Rows, as_graph, check_fit, rows_of, starts_of
+from rerank.kernels.blocks import stream_blocks
+from rerank.kernels.graphs import Graph, Rows, check_fit, joined, rows_of
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.types import PADDING, Array, Ints, Items
 
@@ -120,8 +120,6 @@ def context_votes(top: Items, closeness: Graph, k: int) -> Graph:
         tables, far = np.zeros((3, room, side), np.float32), np.empty((side + 1, side), np.int32)
         scratches = slot_of.array, slots, members, tables, far
         written = _vote(top, rows, weights, block.start, *scratches, lengths, columns, values)
-        return lengths.reshape(-1), columns[:written].copy(), values[:written].copy()
+        return lengths, columns[:written], values[:written]
 
-    parts = map_blocks(vote, (count, side * room), 1 << 20)
-    lengths, columns, values = map(np.concatenate, zip(*parts, strict=True))
-    return as_graph((starts_of(lengths), columns, values), count)
+    return joined(stream_blocks(vote, (count, side * room), 1 << 20), count)

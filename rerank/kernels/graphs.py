@@ -1,5 +1,6 @@
 """Sparse graphs over items: from ranked lists, transposed, and read back at the listed items."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -44,6 +45,19 @@ def as_graph(rows: Rows, width: int) -> Graph:
 
 def starts_of(lengths: Ints) -> Ints:
     return np.append(0, np.cumsum(lengths))
+
+
+def joined(parts: Iterable[tuple[Ints, Items, Array]], width: int) -> Graph:
+    """The graph of consecutive blocks' row lengths, columns and values, never held twice."""
+    lengths, columns, values = [], bytearray(), bytearray()
+    for part in parts:
+        lengths.append(part[0].reshape(-1))
+        columns += part[1].data
+        values += part[2].data
+    starts = starts_of(np.concatenate(lengths))
+    return as_graph(
+        (starts, np.frombuffer(columns, np.int32), np.frombuffer(values, np.float32)), width
+    )
 
 
 def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:

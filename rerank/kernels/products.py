@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 from scipy.sparse import eye_array
 
-from rerank.kernels.blocks import map_blocks
+from rerank.kernels.blocks import map_blocks, stream_blocks
 from rerank.kernels.graphs import (
     KERNEL_CELLS,
     Graph,
@@ -14,8 +14,8 @@ from rerank.kernels.graphs import (
     as_graph,
     check_fit,
     column_counts,
+    joined,
     rows_of,
-    starts_of,
 )
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
@@ -208,11 +208,11 @@ def split_product(
         values = np.empty(len(columns), np.float32)
         outputs = listed[rows], lengths, columns, values
         count = _split(a, b, items[rows], rows.start, room, code, sums.array, keys.array, *outputs)
-        return lengths, columns[:count].copy(), values[:count].copy()
+        return lengths, columns[:count], values[:count]
 
-    parts = map_blocks(multiply, (len(items), max(room, 512)), KERNEL_CELLS)
-    lengths, columns, values = map(np.concatenate, zip(*parts, strict=True))
-    return listed, as_graph((starts_of(lengths), columns, values), width)
+    return listed, joined(
+        stream_blocks(multiply, (len(items), max(room, 512)), KERNEL_CELLS), width
+    )
 
 
 def top_product(left: Sparse, right: Sparse, keep: int, operation: Operation = "product") -> Graph:

@@ -19,12 +19,11 @@ _STRONGEST = 100  # the rest of a row changes MAP by under 0.002
 
 def _by_worst_rank(ranking: Ranking) -> Ranking:
     """Sort by rank + reverse rank, then by the worst of that sum and the two new ranks."""
-    ranking = ranking.reorder(-mutual_ranks(ranking), as_scores=True)
-    assert ranking.scores is not None
+    ranking, score = ranking.carry(-mutual_ranks(ranking))
     back = ranking.reverse_ranks()
     back[back == ABSENT] = 0
     np.maximum(back, np.arange(ranking.depth, dtype=np.int32), out=back)
-    return ranking.reorder(np.minimum(ranking.scores + ranking.depth, -back, dtype=np.float32))
+    return ranking.reorder(np.minimum(score + ranking.depth, -back, dtype=np.float32))
 
 
 @reranker(needs="collection")

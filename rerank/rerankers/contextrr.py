@@ -51,9 +51,8 @@ def _rounds(
         votes = summed([_votes(voter, near, k, side) for voter, near in voters])
         votes.data /= 1 + votes.data
         graph = votes.maximum(neighbour_graph(head, closeness / 2))
-        head = rescore(head, strongest(graph.maximum(graph.T), _HEAD))
-        assert head.scores is not None
-        closeness = head.scores[:, :_REMEMBERED].clip(0)
+        head, scores = rescore(head, strongest(graph.maximum(graph.T), _HEAD)).unscored()
+        closeness = scores[:, :_REMEMBERED].clip(0)
         closeness[:, 0] = 1
         voters = [(head, closeness)]
     return followed_by(head, whole)

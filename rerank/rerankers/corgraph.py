@@ -1,19 +1,20 @@
 """The correlation graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from rerank import Between, Count, Ranking, RerankError, Share, fuser, reranker
-from rerank.toolbox import PADDING, Array, Floats, Items, pooled, starting_distances
+from rerank.toolbox import PADDING, Array, Floats, Items, map_blocks, pooled, starting_distances
 from rerank.toolbox.graphs import (
     Graph,
+    Sparse,
+    extend,
     neighbour_graph,
     nested_components,
     rank_biased_overlap,
-    rescore,
     sample,
     sampled_product,
     scaled,
@@ -21,104 +22,126 @@ from rerank.toolbox.graphs import (
     split_product,
     strongest,
     summed,
-    top_product,
 )
 
 Correlation = Literal["pearson", "rbo"]
 Step = Annotated[float, Between(0.001, 1)]
 
 
-def _pearson(ranking: Ranking, closeness: Graph, k: int) -> Array:
-    """For each listed pair, the correlation of their closeness to the items in either's top k."""
+def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> Array:
+    """For each listed pair, the correlation of their closeness to the items in either's top k.
+
+    A sum over that union is one over the first item's top, plus one over the rest of the second's.
+    The work is in place, since each array is as large as the input.
+    """
     items, top = ranking.items, neighbour_graph(ranking.cut(k))
-    inner = Graph(closeness.multiply(top))
+    closeness = make_closeness()
+    inner = neighbour_graph(ranking, sample(closeness, items[:, :k]))
     outer = Graph(closeness - inner)
-
-    def own_and_theirs(power: int) -> tuple[Array, Array]:
-        within, beyond = inner.power(power).sum(axis=1), outer.power(power)
-        own = within[:, None] + sampled_product(beyond, top.T, items)
-        return own, within[items] + sampled_product(top, beyond.T, items)
-
+    del closeness
     sizes = np.diff(top.indptr).astype(np.float32)
     count = (sizes[:, None] + sizes[items] - sampled_product(top, top.T, items)).clip(1)
-    (x, y), (xx, yy) = own_and_theirs(1), own_and_theirs(2)
-    xy = sampled_product(inner, closeness.T, items) + sampled_product(outer, inner.T, items)
-    spread = np.sqrt((xx - x * x / count).clip(1e-12)) * np.sqrt((yy - y * y / count).clip(1e-12))
-    return np.asarray((xy - x * y / count) / spread)
+    count = count.astype(np.min_scalar_type(2 * k))
+
+    def moments(left: Sparse, right: Sparse, at: Array) -> tuple[Array, Array]:
+        """One side's sum over the union, divided by √count, and its spread there."""
+        total = sampled_product(left, right, items)
+        total += inner.sum(axis=1)[at]
+        total /= np.sqrt(count, dtype=np.float32)
+        outer.data **= 2
+        spread = sampled_product(left, right, items)
+        np.sqrt(outer.data, out=outer.data)
+        spread += inner.power(2).sum(axis=1)[at]
+        spread -= total * total
+        return total, np.sqrt(spread.clip(1e-12, out=spread), out=spread)
+
+    means, spreads = moments(top, outer.T, items)
+    own_means, own_spreads = moments(outer, top.T, items[:, :1])
+    means *= own_means
+    spreads *= own_spreads
+    del own_means, own_spreads
+    covariance = np.negative(means, out=means)
+    for left, right in ((inner, outer), (outer, inner), (inner, inner)):
+        covariance += sampled_product(left, right.T, items)
+    covariance /= spreads
+    return covariance
 
 
-def _overlap_sums(weights: Floats, heights: Array, items: Items) -> Array:
+def _overlap_sums(weights: Array, heights: Array, ranking: Ranking) -> Array:
     """For each item j: the sum over queries q and items x of min(weight(q, j), weight(q, x))."""
-    levels = len(weights)
-    cells = heights + np.arange(len(items))[:, None] * levels
-    histogram = np.bincount(cells.reshape(-1), minlength=len(items) * levels)
-    totals = histogram.reshape(-1, levels) @ np.minimum.outer(weights, weights)
-    return np.bincount(items.reshape(-1) + 1, totals.take(cells).reshape(-1), len(items) + 1)[1:]
+    least = np.minimum.outer(weights, weights)
+
+    def within_lists(block: slice) -> Array:
+        cells = heights[block] + np.arange(block.stop - block.start)[:, None] * len(weights)
+        histogram = np.bincount(cells.reshape(-1), minlength=len(cells) * len(weights))
+        return np.asarray((histogram.reshape(len(cells), -1) @ least).take(cells), np.float32)
+
+    sums = neighbour_graph(ranking, np.concatenate(map_blocks(within_lists, heights.shape)))
+    return np.asarray(sums.sum(axis=0))
 
 
-def _mates(labels: Items, weights: Floats, scale: Floats, ranking: Ranking) -> Graph:
-    """For each item, the best of those that share a component with it."""
+def _memberships(labels: Items, weights: Array) -> Graph:
+    """Items × components, weighing all the thresholds up to the one at which a component splits."""
     count, levels = labels.shape
-    sizes = np.stack([np.bincount(level)[level] for level in labels.T], axis=1)
-    # A component is the same set until it splits, and counts at the last level before that.
+    sizes = np.stack([np.bincount(level).astype(np.int32)[level] for level in labels.T], axis=1)
     item, level = np.nonzero((sizes > 1) & (sizes != np.pad(sizes[:, 1:], ((0, 0), (0, 1)))))
     names, component = np.unique(
         labels[item, level] * np.int64(levels) + level, return_inverse=True
     )
-    belongs = csr_array((weights[level + 1], (item, component)), shape=(count, max(1, len(names))))
-    members = strongest(scaled(belongs.sign().T, columns=scale), ranking.depth)
-    return top_product(belongs, members, ranking.depth, "largest")
+    return csr_array((weights[level + 1], (item, component)), shape=(count, max(1, len(names))))
 
 
-def _by_thresholds(ranking: Ranking, correlation: Array, thresholds: Floats) -> Ranking:
-    """Sum θ (G + GᵀG + same component) over the graphs G of each threshold θ, by columns."""
-    items, weights = ranking.items, np.append(0, np.cumsum(thresholds))
-    heights = np.searchsorted(thresholds.astype(np.float32), correlation, side="right").astype(
-        np.int16
-    )
-    heights[:, 0] = len(thresholds)
-    heights[items == PADDING] = 0
-    # An edge is in the graphs up to its height, so two edges are together up to the lower one.
-    direct = weights.astype(np.float32)[heights]
-    graph = neighbour_graph(ranking, direct)
+def _by_thresholds(ranking: Ranking, heights: Array, thresholds: Floats) -> Ranking:
+    """Sum θ (G + GᵀG + same component) over the graph G of each threshold θ; normalise columns."""
+    items, weights = ranking.items, np.append(0, np.cumsum(thresholds)).astype(np.float32)
     labels = nested_components(items, heights, len(thresholds))
-
-    totals = graph.sum(axis=0) + _overlap_sums(weights, heights, items)
-    totals += sum(
-        t * np.bincount(level)[level] for t, level in zip(thresholds, labels.T, strict=True)
+    totals = _overlap_sums(weights, heights, ranking) + sum(
+        threshold * np.bincount(level)[level]
+        for threshold, level in zip(thresholds, labels.T, strict=True)
     )
-    scale = 1 / totals.clip(1e-30)
+    # An edge is in the graphs up to its height, so two edges are together up to the lower one.
+    graph = neighbour_graph(ranking, weights[heights])
+    scale = (1 / (totals + graph.sum(axis=0))).astype(np.float32)
     listed, others = split_product(graph.T, graph, items, "minimum")
-    tiny = np.float32(1e-20)  # holds a place for an item that has only its component's score
-    score = summed(
-        [
-            neighbour_graph(ranking, listed + direct + tiny),
-            others,
-            _mates(labels, weights, scale, ranking).sign() * tiny,
-        ]
-    )
-    score.data += weights.astype(np.float32)[shared_levels(labels, score)]
-    score.data[score.data < 4 * tiny] = 0
-    return rescore(ranking, scaled(score, columns=scale))
+    del graph
+    listed += weights[heights]
+    listed[items != PADDING] += weights[shared_levels(labels, neighbour_graph(ranking))]
+    listed *= scale[items]
+    others.data += weights[shared_levels(labels, others)]
+    others.data *= scale[others.indices]
+    ranking, listed = extend(ranking, listed, others).unscored()
+    del others
+
+    # Items may also enter by a shared component alone.
+    belongs = _memberships(labels, weights)
+    members = strongest(scaled(belongs.sign().T, columns=scale), ranking.depth)
+    mates = split_product(belongs, members, ranking.items, "largest")[1]
+    mates.data *= mates.data > np.repeat(listed[:, -1], np.diff(mates.indptr))  # few can get in
+    mates.eliminate_zeros()
+    return extend(ranking, listed, mates)
 
 
-def _refine(
+def _heights(
     ranking: Ranking,
-    closeness: Graph,
+    closeness: Callable[[], Graph],
     k: int,
     correlation: Correlation,
-    start: float,
-    end: float,
-    step: float,
-) -> Ranking:
-    thresholds = np.arange(start, end - 1e-9, step)
+    thresholds: Floats,
+) -> Array:
+    """For each listed pair, how many thresholds its correlation reaches."""
     if len(thresholds) == 0:
         raise RerankError("corgraph: threshold_start must be below threshold_end.")
     if correlation == "rbo":
-        return _by_thresholds(
-            ranking, rank_biased_overlap(ranking, k, 0.95, ranking.items), thresholds
-        )
-    return _by_thresholds(ranking, (1 + _pearson(ranking, closeness, k)) / 2, thresholds)
+        alike, bars = rank_biased_overlap(ranking, k, 0.95, ranking.items), thresholds
+    else:
+        alike, bars = _pearson(ranking, closeness, k), 2 * thresholds - 1
+
+    def count(block: slice) -> Array:
+        reached = np.searchsorted(bars.astype(np.float32), alike[block], side="right")
+        reached[:, 0] = len(thresholds)
+        return np.where(ranking.items[block] == PADDING, 0, reached).astype(np.int16)
+
+    return np.concatenate(map_blocks(count, alike.shape))
 
 
 @reranker(needs="collection")
@@ -147,11 +170,16 @@ def corgraph(
         threshold_inc: The step between thresholds.
         distances: Whether to start from the input's distances, if it has any, and not its ranks.
     """
-    start = starting_distances(ranking, distances)
-    beyond = start.max() * ranking.depth / max(1, ranking.depth - 1)
-    closeness = neighbour_graph(ranking, beyond - start)
-    return _refine(
-        ranking, closeness, k, correlation, threshold_start, threshold_end, threshold_inc
+
+    def closeness() -> Graph:
+        start = starting_distances(ranking, distances)
+        return neighbour_graph(
+            ranking, start.max() * ranking.depth / max(1, ranking.depth - 1) - start
+        )
+
+    thresholds = np.arange(threshold_start, threshold_end - 1e-9, threshold_inc)
+    return _by_thresholds(
+        ranking, _heights(ranking, closeness, k, correlation, thresholds), thresholds
     )
 
 
@@ -179,5 +207,9 @@ def fuse_corgraph(
     nearness = -summed(logs)
     union = pooled(rankings)
     fused = union.reorder(sample(nearness, union.items)).cut(depth)
-    closeness = strongest(-(-nearness).expm1(), 2 * len(rankings) * depth)
-    return _refine(fused, closeness, k, correlation, threshold_start, threshold_end, threshold_inc)
+
+    def closeness() -> Graph:
+        return strongest(-(-nearness).expm1(), 2 * len(rankings) * depth)
+
+    thresholds = np.arange(threshold_start, threshold_end - 1e-9, threshold_inc)
+    return _by_thresholds(fused, _heights(fused, closeness, k, correlation, thresholds), thresholds)

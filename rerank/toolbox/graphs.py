@@ -31,6 +31,7 @@ from rerank.ranking import Ranking
 
 __all__ = [
     "Graph",
+    "Sparse",
     "best_edges",
     "context_votes",
     "densest",

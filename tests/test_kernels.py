@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from rerank import Ranking
+from rerank.kernels.blocks import map_blocks, threads
+from rerank.toolbox import graphs
+
+DENSE = {
+    "product": lambda x, y: (x * y).sum(axis=1),
+    "minimum": lambda x, y: np.minimum(x, y).sum(axis=1),
+    "largest": lambda x, y: (x * y).max(axis=1),
+}
+
+
+def random_case(seed, density):
+    rng = np.random.default_rng(seed)
+    a, b = (rng.random(shape) * (rng.random(shape) < density) for shape in [(20, 30), (30, 40)])
+    items = np.int32(np.argsort(rng.random((20, 40)))[:, : rng.integers(1, 40)])
+    items[::3, -1] = -1
+    return a, b, items
+
+
+@pytest.mark.parametrize("operation", DENSE)
+@pytest.mark.parametrize("density", [0.1, 0.9])
+@pytest.mark.parametrize("seed", range(4))
+def test_products(operation, density, seed):
+    a, b, items = random_case(seed, density)
+    whole = np.pad(DENSE[operation](a[:, :, None], b[None]), ((0, 0), (0, 1)))
+    at_items = np.take_along_axis(whole, items, 1)
+    left, right = csr_array(a), csr_array(b.T).T
+    assert graphs.sampled_product(left, right, items, operation) == pytest.approx(at_items, 1e-5)
+    listed, others = graphs.split_product(left, right, items, operation, keep=5)
+    assert listed == pytest.approx(at_items, 1e-5)
+    np.put_along_axis(whole, items, 0, 1)
+    best = whole * (whole > np.sort(whole)[:, [-6]])
+    assert others.toarray() == pytest.approx(best[:, :-1], 1e-5)
+
+
+def test_extend_lets_better_items_in_and_listed_ones_win_ties():
+    ranking = Ranking([[0, 1, 2], [3, -1, -1]], n_items=6, collection=False)
+    others = csr_array([[9, 0, 0, 2, 3, 0], [1, 0, 0, 0, 0, 0]])
+    assert graphs.extend(ranking, [[1, 2, 3], [0, 0, 0]], others).items.tolist() == [
+        [2, 4, 1],
+        [0, 3, -1],
+    ]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_components(seed):
+    rng = np.random.default_rng(seed)
+    items, heights = (
+        np.int32(np.argsort(rng.random((30, 30)))[:, :4]),
+        rng.integers(12, size=(30, 4)),
+    )
+    labels = graphs.nested_components(items, heights, 11)
+    for level in range(11):
+        edges = graphs.neighbour_graph(Ranking(items, n_items=30), heights > level)
+        expected = connected_components(edges, connection="strong")[1]
+        assert np.array_equal(labels[:, [level]] == labels[:, level], expected[:, None] == expected)
+
+
+def test_no_index_out_of_range_reaches_a_kernel():
+    graph = csr_array(np.eye(3))
+    for items in (
+        np.int32([[3], [0], [0]]),
+        np.int32([[-2], [0], [0]]),
+        np.int32([[0]]),
+        np.int64([[0]] * 3),
+    ):
+        with pytest.raises(ValueError, match="lists"):
+            graphs.sampled_product(graph, graph, items)
+
+
+def test_blocks_come_in_order_and_errors_get_through():
+    with threads(3):
+        assert map_blocks(lambda block: block.start, (100, 1), cells=7) == list(range(0, 100, 7))
+        with pytest.raises(ZeroDivisionError):
+            map_blocks(lambda block: 1 // (block.start - 49), (100, 1), cells=7)
