@@ -49,6 +49,41 @@ def fashion_full(count: int) -> Path:
     return path
 
 
+def robust03() -> list[Path]:
+    return sorted(data("robust03/runs").iterdir())
+
+
+def large_runs() -> list[Path]:
+    """Three synthetic runs of 7,000 queries × 1,000 results, beside `0.trec` and `qrels.txt`."""
+    folder = CACHE / "large"
+    if not (folder / "qrels.txt").exists():
+        run([sys.executable, "-m", __name__, "large"])
+    return [folder / f"{number}.npz" for number in range(3)]
+
+
+def _make_large_runs(queries: int = 7000, depth: int = 1000, documents: int = 8_800_000) -> None:
+    """The size of MS MARCO's development set: noisy views of 2,500 candidates for each query."""
+    import numpy as np
+
+    import rerank
+
+    folder, random = CACHE / "large", np.random.default_rng(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    pools = (random.integers(documents, size=(queries, 1)) + 3511 * np.arange(2500)) % documents
+    merit = random.normal(size=pools.shape)
+    for number in range(3):
+        best = rerank.Ranking.from_similarities(
+            merit + random.normal(size=pools.shape), depth=depth
+        )
+        items = np.take_along_axis(pools, best.items, 1)
+        rerank.write(rerank.Ranking(items, 10 + best.scores), folder / f"{number}.npz")
+    rerank.write(rerank.read(folder / "0.npz"), folder / "0.trec")
+    rows, places = np.nonzero(merit > 2.9)
+    rerank.write_qrels(
+        rerank.Qrels(rows, pools[rows, places], np.ones(len(rows))), folder / "qrels.txt"
+    )
+
+
 def _make_fashion(count: int) -> None:
     import numpy as np
 
@@ -75,4 +110,4 @@ def _make_fashion(count: int) -> None:
 
 
 if __name__ == "__main__":
-    _make_fashion(int(sys.argv[1]))
+    _make_large_runs() if sys.argv[1] == "large" else _make_fashion(int(sys.argv[1]))

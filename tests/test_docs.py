@@ -1,8 +1,10 @@
-"""The examples in the README and the docs run, and the method reference is current."""
+"""The examples in the README and the docs run."""
 
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 from conftest import ROOT
@@ -17,16 +19,19 @@ BLOCK = re.compile(
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
-def test_examples_run_and_print_what_they_show(page, cli):
+def test_examples_run_and_print_what_they_show(page, cli, monkeypatch):
     """Blocks marked `console` need data or installs that a checkout lacks, and are left out."""
     for folder in ("examples", "plugins"):
         shutil.copytree(ROOT / folder, folder)
+    monkeypatch.setenv("RERANK_CACHE", "cache")
     variables = {"__name__": "example"}
     for language, code, shown in BLOCK.findall(page.read_text()):
         if language == "python":
             exec(code, variables)
             continue
         lines = code.replace("\\\n", "").splitlines()
+        for script in (line.split()[1:] for line in lines if line.startswith("python examples/")):
+            subprocess.run([sys.executable, *script], check=True)
         commands = [
             shlex.split(line[line.index("rerank ") :], True) for line in lines if "rerank " in line
         ]
