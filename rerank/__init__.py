@@ -5,12 +5,16 @@ from rerank.encoders import encode_images
 from rerank.errors import RerankError
 from rerank.evaluation import Evaluation, evaluate
 from rerank.evaluation.classes import Classes
+from rerank.evaluation.correlation import correlate
 from rerank.evaluation.judged import Judged
 from rerank.evaluation.qrels import Answers, Qrels
+from rerank.evaluation.significance import compare
+from rerank.evaluation.tuning import fit, tune
 from rerank.features import Features
 from rerank.formats import read, write
 from rerank.formats.contest import read_dataset
 from rerank.formats.features import read_features
+from rerank.formats.fitted import read_model, write_model
 from rerank.formats.lists import read_lists, write_lists
 from rerank.formats.truth import (
     read_answers,
@@ -29,6 +33,8 @@ from rerank.plugins import load_plugins
 from rerank.ranking import Ranking
 from rerank.registry import fuser, methods, metric, ranker, reranker
 from rerank.retrieval import rank, search
+from rerank.single import fuse_one
+from rerank.training import Fitted, Training
 
 __version__ = "0.1.0"
 
@@ -42,6 +48,7 @@ __all__ = [
     "Evaluation",
     "Examples",
     "Features",
+    "Fitted",
     "GalleryIndex",
     "Images",
     "Judged",
@@ -50,10 +57,15 @@ __all__ = [
     "Ranking",
     "RerankError",
     "Share",
+    "Training",
     "Weights",
+    "compare",
+    "correlate",
     "encode_images",
     "evaluate",
+    "fit",
     "fuse",
+    "fuse_one",
     "fuser",
     "knn",
     "load_plugins",
@@ -67,15 +79,18 @@ __all__ = [
     "read_dataset",
     "read_features",
     "read_lists",
+    "read_model",
     "read_qrels",
     "refine",
     "refine_jointly",
     "reranker",
     "search",
     "threads",
+    "tune",
     "write",
     "write_answers",
     "write_classes",
     "write_lists",
+    "write_model",
     "write_qrels",
 ]

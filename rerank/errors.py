@@ -48,6 +48,19 @@ def rows_as_lines(path: str, lines: Ints) -> Iterator[None]:
         raise FileError(path, None, str(error)) from None
 
 
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    """Restate errors as faults of a file that has no lines to point to."""
+    try:
+        yield
+    except FileError:
+        raise
+    except RerankError as error:
+        raise FileError(
+            path, None, error.cause if isinstance(error, RowError) else str(error)
+        ) from None
+
+
 class NameTaken(RerankError):
     """A plugin's method has the name of another."""
 

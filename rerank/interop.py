@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from rerank.collection import is_collection
-from rerank.errors import RerankError, RowError, suggest
+from rerank.errors import RerankError, RowError
 from rerank.kernels.rows import pad_rows, renumber
 from rerank.kernels.types import PADDING, Floats, Items
 from rerank.names import (
@@ -31,6 +31,12 @@ if TYPE_CHECKING:
     from rerank.ranking import Ranking
 
 Arguments = dict[str, Any]
+
+_USUAL_COLUMNS = (
+    "q_id qid query_id query-id query",
+    "doc_id docid docno corpus-id document_id item document",
+    "score relevance label grade",
+)
 
 
 def from_named_rows(
@@ -98,11 +104,12 @@ def from_lists(lists: Iterable[NamesLike] | Mapping[Any, NamesLike]) -> Argument
 
 
 def from_dict(run: Mapping[Any, Mapping[Any, float]]) -> Arguments:
+    """The arguments of `from_named_rows` for a dict of dicts."""
     names, numbers = encode(as_names(chain.from_iterable(run.values())))
     scores = np.fromiter(chain.from_iterable(row.values() for row in run.values()), np.float64)
     rows = np.repeat(np.arange(len(run), dtype=np.int32), [len(row) for row in run.values()])
     items, scores = sort_run(rows, numbers, scores, len(run), names)
-    return from_named_rows(items, names, scores=scores, queries=distinct(run))
+    return {"items": items, "names": names, "scores": scores, "queries": distinct(run)}
 
 
 def from_records(queries: Names, items: Names, scores: Floats) -> Arguments:
@@ -112,15 +119,36 @@ def from_records(queries: Names, items: Names, scores: Floats) -> Arguments:
     return {"items": lists, "names": names, "scores": scores, "queries": query_names}
 
 
-def from_frame(frame: Any, query: str, item: str, score: str) -> Arguments:
-    table = pa.table(frame)
-    for column in (query, item, score):
-        if column not in table.column_names:
-            raise RerankError(f"no column {column!r}. {suggest(column, table.column_names)}")
-        if table[column].null_count:
-            raise RerankError(f"the column {column!r} has missing values. Fill or drop them.")
-    scores = to_numpy(table[score].cast(pa.float64(), safe=False).combine_chunks())
-    return from_named_rows(**from_records(as_names(table[query]), as_names(table[item]), scores))
+def columns_of(
+    frame: Any,
+    query: str | None = None,
+    item: str | None = None,
+    score: str | None = None,
+    *,
+    ranks: bool = True,
+) -> tuple[Names, Names, Floats]:
+    """A table's queries, items and scores, under the given names or the customary ones.
+
+    With `ranks`, a column of ranks serves where there are no scores.
+    """
+    table, columns = pa.table(frame), list[Any]()
+    for given, usual in zip((query, item, score), _USUAL_COLUMNS, strict=True):
+        names = [given] if given else usual.split() + ["rank"] * (ranks and len(columns) == 2)
+        found = next((name for name in names if name in table.column_names), None)
+        if found is None:
+            raise RerankError(
+                f"no column is named {' or '.join(names)}. It has {table.column_names}."
+            )
+        if table[found].null_count:
+            raise RerankError(f"the column {found!r} has missing values. Fill or drop them.")
+        columns.append(table[found])
+    try:
+        values = to_numpy(columns[2].cast(pa.float64(), safe=False).combine_chunks())
+        return as_names(columns[0]), as_names(columns[1]), -values if found == "rank" else values
+    except pa.ArrowException as error:
+        raise RerankError(
+            f"ids must be text or whole numbers, and scores numbers ({error})."
+        ) from None
 
 
 def to_lists(ranking: Ranking) -> list[list[str]]:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from rerank.errors import RerankError, suggest
 from rerank.features import Features, as_features
 from rerank.ranking import Ranking
+from rerank.training import Fitted
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ Positive = Annotated[float, Between(0, exclusive=True)]
 Weights = Sequence[float]
 """A fuser's `weights`: the frame passes one for each input, all 1 unless the user gave some."""
 
+_USUAL_HELP = {
+    "weights": "How much each input counts.",
+    "norm": "How each list's scores are put on one scale.",
+    "model": "What `rerank tune` learned.",
+}
 REQUIRED = inspect.Parameter.empty
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -66,7 +72,7 @@ class Parameter:
             return "one of " + ", ".join(map(str, get_args(self.type)))
         if get_origin(self.type) in (Sequence, list, tuple):
             return "numbers separated by commas"
-        if self.type in (Ranking, Features):
+        if self.type in (Ranking, Features, Fitted):
             return f"the data that --{self.name} FILE gives"
         kinds = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
         kind = kinds.get(self.type) or f"a {getattr(self.type, '__name__', 'value')}"
@@ -104,7 +110,7 @@ def _convert(value: Any, kind: Any) -> Any:
         return kind(value if isinstance(value, numbers.Integral) else number)
     if kind is Features:
         return as_features(value)
-    if kind is Ranking and not isinstance(value, Ranking):
+    if kind in (Ranking, Fitted) and not isinstance(value, kind):
         raise TypeError(value)
     return value
 
@@ -113,7 +119,7 @@ def parameters_of(function: Callable[..., Any], twin: Callable[..., Any]) -> dic
     """The keyword-only parameters by name. Help is the `name: text` lines of either docstring."""
     hints = get_type_hints(function, include_extras=True)
     entry = r"^    (\w+): (.+(?:\n {8}.+)*)"
-    helps = dict(
+    helps = _USUAL_HELP | dict(
         re.findall(entry, f"{inspect.getdoc(twin)}\n{inspect.getdoc(function)}", re.MULTILINE)
     )
     found = {}

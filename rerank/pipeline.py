@@ -1,6 +1,8 @@
 """The frame around the methods: it aligns, checks needs, runs a chain, and cuts the result."""
 
+from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any, Literal
 
 import numpy as np
@@ -9,8 +11,9 @@ from rerank import registry
 from rerank.align import align, line_up
 from rerank.errors import RerankError
 from rerank.ranking import Ranking
-from rerank.registry import Kind, Step
+from rerank.registry import DATA_OPTIONS, Kind, Step
 from rerank.toolbox import followed_by, pooled
+from rerank.training import Fitted
 
 Depth = int | Literal["all"] | None
 Chain = str | Sequence[str]
@@ -18,13 +21,11 @@ Chain = str | Sequence[str]
 DEFAULT_FUSER = "rrf"
 DEFAULT_RERANKER = "diffusion"
 MATRIX_DEPTH = 1000
-DATA_OPTIONS = ("bank", "features")
-"""Settings that are data, and go to every method of a chain that takes them."""
 
 
 def fuse(
     rankings: Sequence[Ranking],
-    method: Chain = DEFAULT_FUSER,
+    method: Chain | None = None,
     *,
     depth: Depth = None,
     **settings: Any,
@@ -33,23 +34,21 @@ def fuse(
 
     Args:
         rankings: The inputs. They line up by query id, or by row where they have no ids.
-        method: A fuser such as "rrf" or "rrf:k=10", or a list: a fuser, then re-rankers.
+        method: A fuser such as "rrf" or "rrf:k=10", or a list: a fuser, then re-rankers. By
+            default "rrf", or the fuser of the `model` that is given.
         depth: How many items to keep for each query, or "all". By default, as many as the
             deepest input has; matrices count for at most 1,000.
         settings: Parameters of the fuser, such as `k=60` or `weights=[2, 1]`.
     """
-    first, *rest = plan(method, "fuser", **settings)
+    model = settings.get("model")
+    steps = plan(
+        method or (model.method if isinstance(model, Fitted) else DEFAULT_FUSER),
+        "fuser",
+        **settings,
+    )
     if isinstance(rankings, Ranking) or len(rankings) == 0:
         raise RerankError("fuse takes a list of Rankings.")
-    inputs = align([trim(ranking, depth) for ranking in rankings])
-    limit = _limit(inputs, depth)
-    result = _run(first, inputs, **_weights(first, len(inputs)))
-    if limit is not None and result.depth > limit:
-        result = result.noted(
-            f"The union is up to {result.depth:,} items deep, and was cut to {limit:,}. "
-            "--depth all keeps it whole."
-        )
-    return finish(result, rest, limit)
+    return run_chain(steps, align([trim(ranking, depth) for ranking in rankings]), depth)
 
 
 def refine(
@@ -64,7 +63,7 @@ def refine(
         settings: Parameters of the re-ranker, or of the first in a list.
     """
     steps = plan(method, "reranker", **settings)
-    return finish(trim(ranking, depth), steps, _limit([ranking], depth))
+    return run_chain(steps, [trim(ranking, depth)], depth)
 
 
 def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
@@ -81,11 +80,23 @@ def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
     return [step.given(**data) for step in steps]
 
 
-def finish(ranking: Ranking, steps: Sequence[Step], limit: int | None) -> Ranking:
-    """Run re-rankers in order, and cut only then."""
+def run_chain(steps: Sequence[Step], inputs: list[Ranking], depth: Depth) -> Ranking:
+    """Run methods in order on aligned inputs, and cut only then."""
+    result, limit = run_aligned(steps, inputs), _limit(inputs, depth)
+    if limit is None:
+        return result
+    if len(inputs) > 1 and result.depth > limit:
+        result = result.noted(
+            f"The union is up to {result.depth:,} items deep, and was cut to {limit:,}. "
+            "--depth all keeps it whole."
+        )
+    return result.cut(limit)
+
+
+def run_aligned(steps: Sequence[Step], inputs: list[Ranking]) -> Ranking:
     for step in steps:
-        ranking = _run(step, [ranking])
-    return ranking if limit is None else ranking.cut(limit)
+        inputs = [_run(step, inputs, **_weights(step, len(inputs)))]
+    return inputs[0]
 
 
 def checked_depth(depth: Depth, default: int | None) -> int | None:
@@ -112,7 +123,7 @@ def trim(ranking: Ranking, depth: Depth) -> Ranking:
     if not isinstance(ranking, Ranking):
         raise RerankError(
             f"expected a Ranking, not a {type(ranking).__name__}. Make one with rerank.read, "
-            "Ranking.from_indices, Ranking.from_lists or Ranking.from_dict."
+            "Ranking.from_indices, Ranking.from_lists or Ranking.from_dict; or use fuse_one."
         )
     limit = matrix_depth(depth)
     return ranking.cut(limit) if limit and ranking.origin.is_matrix else ranking
@@ -125,21 +136,23 @@ def _limit(inputs: Sequence[Ranking], depth: Depth) -> int | None:
 
 
 def _weights(step: Step, count: int) -> dict[str, Any]:
-    if "weights" not in step.method.parameters:
+    if "weights" not in step.method.parameters or step.method.kind != "fuser":
         return {}
-    weights = np.array(step.settings.get("weights") or [1.0] * count)
-    if len(weights) != count or weights.min() < 0 or weights.max() == 0:
+    weights = step.settings.get("weights") or [1.0] * count
+    if len(weights) != count or min(weights) < 0 or max(weights) == 0:
         raise RerankError(
             f"give {count} weights, one for each input: none negative, and not all zero."
         )
-    return {"weights": weights}
+    return {"weights": np.array(weights)}
 
 
 def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
     """Call one method. In a collection, queries come out first if they went in at all."""
     method, source = step.method, inputs[0]
     _check_needs(step, inputs)
-    if not any(ranking.lengths.any() for ranking in inputs):
+    if method.fit is not None:
+        _check_model(step, inputs)
+    if not any(ranking.depth and ranking.items[:, 0].max() >= 0 for ranking in inputs):
         return source
     omitted = [ranking.omits_query for ranking in inputs]
     # Adding the query shifts every rank, so methods that look at rows alone are spared it.
@@ -182,3 +195,19 @@ def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:
                 f"{step.method.name} needs scores, and {label} has only ranks. Use a matrix, a "
                 "TREC run or an npz file."
             )
+
+
+def _check_model(step: Step, inputs: Sequence[Ranking]) -> None:
+    name, model = step.method.name, step.settings.get("model")
+    if model is None:
+        raise RerankError(
+            f"{name} has to learn first: run `rerank tune A B -m {name} --qrels FILE "
+            "-o model.json`, then give --model model.json."
+        )
+    if model.method != name or len(model.values) != len(inputs):
+        raise RerankError(f"the model is for {model.method} with {len(model.values)} inputs.")
+    given = [ranking.origin.path and PurePath(ranking.origin.path).name for ranking in inputs]
+    if given != list(model.inputs) and Counter(given) == Counter(model.inputs):
+        raise RerankError(
+            f"give the inputs in the model's order: {' '.join(map(str, model.inputs))}"
+        )

@@ -14,7 +14,7 @@ from rerank import interop, matrices
 from rerank.errors import RerankError, RowError
 from rerank.kernels.rows import descending, first_repeat, sort_rows, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
-from rerank.names import Names, NamesLike, distinct, name_of
+from rerank.names import Names, NamesLike, as_names, distinct, name_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +83,8 @@ class Ranking:
         origin: Origin | None = None,
     ) -> None:
         """Check and copy the lists. `collection` is told from their content unless given."""
-        names = None if item_names is None else distinct(item_names)
+        # Names that rerank numbered itself are distinct already, and may be millions.
+        names = None if item_names is None else (distinct if numbered else as_names)(item_names)
         queries = None if query_names is None else distinct(query_names)
         known = n_items if names is None else len(names)
         lists = _item_array(items, ABSENT if known is None else known).copy()
@@ -297,14 +298,15 @@ class Ranking:
     @staticmethod
     def from_dict(run: Mapping[Any, Mapping[Any, float]]) -> Ranking:
         """From `{query: {document: score}}`. Ties go to the greater id, as in trec_eval."""
-        return Ranking(**interop.from_dict(run))
+        return Ranking(**interop.from_named_rows(**interop.from_dict(run)))
 
     @staticmethod
     def from_frame(
-        frame: Any, *, query: str = "query", item: str = "item", score: str = "score"
+        frame: Any, *, query: str | None = None, item: str | None = None, score: str | None = None
     ) -> Ranking:
-        """From three columns of a pandas, Polars or Arrow table."""
-        return Ranking(**interop.from_frame(frame, query, item, score))
+        """From a pandas, Polars or Arrow table. Customary column names, such as qid, are found."""
+        records = interop.from_records(*interop.columns_of(frame, query, item, score))
+        return Ranking(**interop.from_named_rows(**records))
 
     def to_lists(self) -> list[list[str]]:
         """The ids in each list."""

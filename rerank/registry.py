@@ -18,6 +18,9 @@ Kind = Literal["ranker", "fuser", "reranker", "metric"]
 Need = Literal["collection", "scores", "equal depths"]
 F = TypeVar("F", bound=Callable[..., Any])
 
+DATA_OPTIONS = ("bank", "features", "model")
+"""Settings that are data, and go to every method of a chain that takes them."""
+
 # Each package lists its methods' modules in `MODULES`, so that one loads only when it is used.
 _PACKAGES: dict[Kind, str] = {
     "ranker": "rerank.rankers",
@@ -37,6 +40,8 @@ class Declarations(TypedDict, total=False):
     """What the input must be or have. The frame checks it."""
     per_query: bool
     """Whether each query's result depends on that query's lists alone."""
+    fit: Callable[..., Any]
+    """For a trained fuser: a function from `Training` to some numbers for each input."""
     by_class: bool
     """For a metric: with classes as the truth, average within each class first."""
 
@@ -51,6 +56,7 @@ class Method:
     needs: tuple[Need, ...] = ()
     per_query: bool = False
     by_class: bool = False
+    fit: Callable[..., Any] | None = None
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -79,6 +85,38 @@ class Step:
     settings: dict[str, Any]
     top: int | None = None
     """How much of each list the method sees. The rest follows in its order."""
+
+    @property
+    def spec(self) -> str:
+        """The step as `-m` takes it."""
+
+        def spelled(value: Any) -> str:
+            if isinstance(value, list):
+                return ",".join(map(spelled, value))
+            return (
+                f"{value:.12g}"
+                if isinstance(value, float)
+                else str(value).lower()
+                if isinstance(value, bool)
+                else str(value)
+            )
+
+        settings = {
+            key.rstrip("_"): value
+            for key, value in self.settings.items()
+            if key not in DATA_OPTIONS
+        }
+        pairs = [
+            f"{key}={spelled(value)}"
+            for key, value in (settings | {"top": self.top}).items()
+            if value is not None
+        ]
+        return self.method.name + (":" + ",".join(pairs) if pairs else "")
+
+    def settings_for(self, function: Callable[..., Any]) -> dict[str, Any]:
+        """The settings, defaults included, that another function of the method asks for."""
+        known = {p.keyword: p.default for p in self.method.parameters.values()} | self.settings
+        return {key: known[key] for key in inspect.signature(function).parameters if key in known}
 
     def given(self, **data: Any) -> Step:
         """The step with those of these further settings that its method takes."""
@@ -152,7 +190,7 @@ def _lookup(kinds: tuple[Kind, ...], name: str) -> Method | None:
             import_module(module)
         if (kind, name) in _methods:
             return _methods[kind, name]
-    return None
+    return _lookup(kinds, name.replace("_", "-")) if "_" in name else None
 
 
 def _names(kind: Kind) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from rerank.dataset import Dataset
 from rerank.errors import RerankError
-from rerank.pipeline import Chain, Depth, checked_depth, finish, matrix_depth, plan
+from rerank.pipeline import Chain, Depth, checked_depth, matrix_depth, plan, run_aligned
 from rerank.ranking import Ranking
 
 DEFAULT_RANKER = "joint"
@@ -34,7 +34,8 @@ def rank(
     if not isinstance(ranking, Ranking):
         raise RerankError(f"{first.method.name} must return a Ranking.")
     steps = rest + (plan(ONE_TO_ONE, "reranker") if one_to_one else [])
-    return finish(ranking, steps, checked_depth(depth, SUBMISSION_DEPTH))
+    ranking = run_aligned(steps, [ranking])
+    return ranking.cut(checked_depth(depth, SUBMISSION_DEPTH) or ranking.depth)
 
 
 def search(

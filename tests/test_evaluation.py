@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import pytrec_eval
 from samples import ITEMS, blobs, collection, lines, ragged, random_run
@@ -145,3 +148,28 @@ def test_faulty_truth_files(files, reader, content, cause):
     files(a=content)
     with pytest.raises(RerankError, match=cause):
         reader("a.txt")
+
+
+def test_metrics_that_trec_eval_lacks():
+    ranking, qrels = Ranking.from_lists({"q": list("xaybzc")}), Qrels("qqq", "abc", [1, 3, 1])
+    burges = 1 / np.log2(3) + 7 / np.log2(5)
+    expected = {
+        "ns": 2,
+        "bulls-eye": 1,
+        "f1@4": 4 / 7,
+        "hit_rate@1": 0,
+        "dcg@4": 1 / np.log2(3) + 3 / np.log2(5),
+        "dcg-burges@4": burges,
+        "ndcg-burges@4": burges / (7 + 1 / np.log2(3) + 1 / 2),
+    }
+    assert dict(rerank.evaluate(ranking, qrels, list(expected))) == pytest.approx(expected)
+
+
+def test_judgments_in_other_formats(files):
+    files(json='{"q": {"a": 2, "7": 0}}', beir="query-id\tcorpus-id\tscore\nq\ta\t2\nq\t7\t0\n")
+    pd.DataFrame({"q_id": ["q", "q"], "doc_id": ["a", "7"], "score": [2, 0]}).to_parquet(
+        "parquet.txt"
+    )
+    for name in ("json", "beir", "parquet"):
+        rerank.write_qrels(rerank.read_qrels(f"{name}.txt"), "out")
+        assert Path("out").read_text() == "q 0 a 2\nq 0 7 0\n"

@@ -119,9 +119,7 @@ def test_dicts_lists_and_frames():
     assert Ranking.from_lists(ranking.to_lists()).to_lists() == ranking.to_lists()
     assert Ranking.from_frame(ranking.to_frame()).to_dict() == {"q1": run["q1"], "7": run["7"]}
     frame = pd.DataFrame({"qid": [1, 1], "docno": [10, 20], "score": [1, 2]})
-    assert Ranking.from_frame(frame, query="qid", item="docno").to_dict() == {
-        "1": {"20": 2, "10": 1}
-    }
+    assert Ranking.from_frame(frame).to_dict() == {"1": {"20": 2, "10": 1}}
 
 
 def test_it_prints_readably():

@@ -41,7 +41,7 @@ def test_robust03_equals_trec_eval(data, tmp_path):
     runs["rrf"] = rerank.read(tmp_path / "fused")
     qrels = rerank.read_qrels(folder / "qrels.txt")
     for row in table(folder / "expected.tsv"):
-        found = rerank.evaluate(runs[row["run"]], qrels, "map,p@10,ndcg@10,mrr")
+        found = rerank.evaluate(runs[row["run"]], qrels, "map,p@10,ndcg@10,mrr,bpref")
         assert dict(found) == pytest.approx({key: float(row[key]) for key in found}, abs=1e-4)
 
 
@@ -122,3 +122,43 @@ def test_published_ns_scores_on_ukbench(data):
     (voc, classes), (hsv, _) = (view(data, "ukbench", name) for name in ("voc", "hsv"))
     assert 4 * rerank.evaluate(rerank.refine(voc, "cprr:k=4"), classes)["p@4"] >= 3.71
     assert 4 * rerank.evaluate(rerank.fuse([voc, hsv], "graph"), classes)["p@4"] >= 3.77
+
+
+TREC_EVAL_NAMES = {
+    "map": "map",
+    "Rprec": "r-precision",
+    "bpref": "bpref",
+    "recip_rank": "mrr",
+    "ndcg": "ndcg",
+    "num_rel_ret": "hits",
+    "set_P": "precision",
+    "set_recall": "recall",
+    "set_F": "f1",
+    "rbp": "rbp",
+    "P_": "p@",
+    "recall_": "recall@",
+    "ndcg_cut_": "ndcg@",
+    "map_cut_": "map@",
+    "success_": "success@",
+    "iprec_at_recall_": "iprec:recall=",
+}
+
+
+@pytest.mark.parametrize(
+    ("output", "run", "qrels", "level"),
+    [("aq", "test", "test", 1), ("aqc", "trunc", "test", 1), ("aql", "test", "rel_level", 2)],
+)
+def test_every_query_equals_trec_evals_own_tests(data, output, run, qrels, level):
+    folder, expected = data / "trec_eval", {}
+    for name, query, value in map(
+        str.split, (folder / f"out.test.{output}").read_text().splitlines()
+    ):
+        stem = name.rstrip("0123456789.")
+        if stem in TREC_EVAL_NAMES and query != "all":
+            expected[query, TREC_EVAL_NAMES[stem] + name[len(stem) :]] = float(value)
+    truth, metrics = rerank.read_qrels(folder / f"qrels.{qrels}"), sorted({m for _, m in expected})
+    found = rerank.evaluate(
+        rerank.read(folder / f"results.{run}"), truth, metrics, relevance_level=level
+    ).by_query()
+    assert len(expected) > 150
+    assert {(q, m): found[q][m] for q, m in expected} == pytest.approx(expected, abs=1e-4)

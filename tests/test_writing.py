@@ -10,7 +10,18 @@ import rerank
 from rerank import Answers, Qrels, Ranking, RerankError
 from rerank.formats.streams import writing
 
-FORMATS = ["named", "numeric", "numeric1", "distance", "similarity", "trec", "submission", "npz"]
+FORMATS = [
+    "named",
+    "numeric",
+    "numeric1",
+    "distance",
+    "similarity",
+    "trec",
+    "submission",
+    "json",
+    "parquet",
+    "npz",
+]
 
 
 @pytest.mark.parametrize("source", ["named", "numeric", "distance"])
@@ -31,7 +42,7 @@ def test_udlf_files_come_back_byte_for_byte(six, format):
     assert gzip.decompress(Path("out.gz").read_bytes()).decode() == SIX[format]
 
 
-@pytest.mark.parametrize("format", ["distance", "similarity", "trec", "npz"])
+@pytest.mark.parametrize("format", ["distance", "similarity", "trec", "json", "parquet", "npz"])
 @pytest.mark.parametrize("seed", range(4))
 def test_tied_close_and_infinite_scores_keep_their_order(files, format, seed):
     rng = np.random.default_rng(seed)

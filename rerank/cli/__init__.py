@@ -14,7 +14,18 @@ import pyarrow as pa
 from rerank import RerankError, __version__
 from rerank.errors import suggest
 
-_COMMANDS = ["fuse", "refine", "eval", "knn", "rank", "search", "convert", "methods", "udlf"]
+_COMMANDS = [
+    "fuse",
+    "refine",
+    "eval",
+    "tune",
+    "knn",
+    "rank",
+    "search",
+    "convert",
+    "methods",
+    "udlf",
+]
 
 
 class _Commands(click.Group):

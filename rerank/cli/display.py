@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from rerank.evaluation import Evaluation
 from rerank.kernels.blocks import on_progress
 
 if TYPE_CHECKING:
@@ -105,25 +104,3 @@ def table(*headings: str) -> Table:
     for heading in headings:
         result.add_column(heading, overflow="fold")
     return result
-
-
-def scores(rows: Sequence[tuple[str, Evaluation]], *, stderr: bool) -> None:
-    """A row for each evaluation, with the best of each metric in bold."""
-    from rich.text import Text
-
-    metrics = list(rows[0][1])
-    grid = table("", *metrics)
-    for column in grid.columns[1:]:
-        column.justify = "right"
-    best = {name: max(evaluation[name] for _, evaluation in rows) for name in metrics}
-    for label, evaluation in rows:
-        cells = [
-            Text(f"{value:.4f}", "bold" if value == best[name] and len(rows) > 1 else "")
-            for name, value in evaluation.items()
-        ]
-        grid.add_row(label, *cells)
-    screen = console(stderr=stderr)
-    screen.print(grid)
-    for convention in dict.fromkeys(evaluation.convention for _, evaluation in rows):
-        screen.print(convention, style="dim")
-    notes(f"{label}: {note}" for label, evaluation in rows for note in evaluation.notes)

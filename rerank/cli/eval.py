@@ -1,10 +1,16 @@
 import json
+from dataclasses import asdict
+from itertools import combinations
+from typing import Any, Literal, get_args
 
 import click
 
-from rerank import RerankError
-from rerank.cli import display, options
+import rerank
+from rerank import Evaluation, Ranking, RerankError
+from rerank.cli import display, options, scores
 from rerank.cli.options import Inputs, Scoring
+from rerank.cli.tables import Style
+from rerank.evaluation.significance import Test
 from rerank.pipeline import Depth, checked_depth
 
 
@@ -14,21 +20,91 @@ from rerank.pipeline import Depth, checked_depth
 )
 @click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
 @options.truth_options
-@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+@click.option(
+    "--as",
+    "style",
+    type=click.Choice(get_args(Style)),
+    default="table",
+    show_default=True,
+    help="How to print the results.",
+)
+@click.option("--json", "as_json", is_flag=True, help="The same as --as json.")
+@click.option("--per-query", "per", flag_value="query", help="Print each query's values.")
+@click.option("--per-class", "per", flag_value="class", help="Print each class's means.")
+@click.option(
+    "--test",
+    type=click.Choice([*get_args(Test), "none"]),
+    help="How several inputs are compared.  [default: t, but none for JSON and CSV]",
+)
 @options.depth_option("all")
 @options.input_options
 @options.run_options
 def command(
-    paths: tuple[str, ...], scoring: Scoring, as_json: bool, depth: Depth, inputs: Inputs
+    paths: tuple[str, ...],
+    scoring: Scoring,
+    style: Style,
+    as_json: bool,
+    per: str | None,
+    test: Test | Literal["none"] | None,
+    depth: Depth,
+    inputs: Inputs,
 ) -> None:
-    """Score rankings against a ground truth."""
-    if scoring.truth is None:
+    """Score rankings against a ground truth, and compare them.
+
+    Without a truth, it tells how alike the inputs are, by rbo, kendall and jaccard@k.
+    """
+    style, paths = "json" if as_json else style, tuple(dict.fromkeys(paths))
+    if len(paths) == 1 and not scoring.has_truth:
         raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
     limit = checked_depth(depth, None)
-    rankings = [r.cut(limit or r.depth) for r in inputs.read(paths, limit)]
-    rows = list(zip(paths, scoring.score(rankings), strict=True))
-    if as_json:
-        display.notes(f"{path}: {note}" for path, evaluation in rows for note in evaluation.notes)
-        click.echo(json.dumps({path: dict(evaluation) for path, evaluation in rows}, indent=2))
+    rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
+    if not scoring.has_truth:
+        return _correlations(dict(zip(paths, rankings, strict=True)), scoring.metrics, style)
+
+    found = dict(zip(paths, scoring.score(rankings), strict=True))
+    if per:
+        parts = {
+            path: e.by_query() if per == "query" else e.by_class() for path, e in found.items()
+        }
+        scores.warn(list(found.items()))
+        return _nested(parts, ["input", per], style)
+    test = test or ("none" if style in ("json", "csv") else "t")
+    return _means(found, None if test == "none" or len(found) == 1 else test, style)
+
+
+def _print_json(value: Any) -> None:
+    display.notes([])
+    plain = json.loads(json.dumps(value), parse_constant=lambda _: None)  # JSON has no NaN
+    click.echo(json.dumps(plain, indent=2))
+
+
+def _nested(found: dict[str, Any], headings: list[str], style: Style) -> None:
+    if style == "json":
+        _print_json(found)
     else:
-        display.scores(rows, stderr=False)
+        scores.breakdown(found, headings).show(style)
+
+
+def _correlations(rankings: dict[str, Ranking], measures: str | None, style: Style) -> None:
+    found: dict[str, Any] = {}
+    for a, b in combinations(rankings, 2):
+        found.setdefault(a, {})[b] = rerank.correlate(rankings[a], rankings[b], measures)
+    _nested(found, ["input", "against"], style)
+    display.notes(
+        ["These say how alike the inputs are. To score them, give --classes, --qrels or --answers."]
+    )
+
+
+def _means(found: dict[str, Evaluation], test: Test | None, style: Style) -> None:
+    rows, compared = list(found.items()), rerank.compare(found, test) if test else []
+    if style == "json":
+        scores.warn(rows)
+        extra = {"comparisons": list(map(asdict, compared))} if test else {}
+        return _print_json({path: dict(evaluation) for path, evaluation in rows} | extra)
+    scores.means(rows, margins=bool(test)).show(style)
+    if test:
+        click.echo(nl=style in ("table", "csv"))
+        scores.differences(compared).show(style)
+    correction = "Tukey's test" if test == "tukey" else f"paired {test} test, Holm-corrected"
+    legend = [f"* best; ± 95% confidence interval; p: {correction}"] if test else []
+    return scores.explain(rows, *legend, stderr=style != "table")

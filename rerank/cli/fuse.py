@@ -15,6 +15,7 @@ from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 @click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=options.FILE)
 @options.method_option(DEFAULT_FUSER, "A fuser", "add re-rankers")
 @click.option("--weights", metavar="2,1", help="How much each input counts.")
+@click.option("--model", type=options.FILE, help="What `rerank tune` learned, for a trained fuser.")
 @options.output_options("as the deepest input")
 @options.input_options
 @options.data_options
@@ -24,6 +25,7 @@ def command(
     paths: tuple[str, ...],
     methods: tuple[str, ...],
     weights: str | None,
+    model: str | None,
     output: Output,
     inputs: Inputs,
     data: Data,
@@ -33,6 +35,9 @@ def command(
     if len(paths) < 2:
         raise RerankError("fuse takes two or more inputs. To improve one, use `rerank refine`.")
     settings: dict[str, Any] = {} if weights is None else {"weights": weights}
+    if model is not None:
+        settings["model"] = rerank.read_model(model)
+    methods = methods or (settings["model"].method if model else DEFAULT_FUSER,)
     plan(methods, "fuser", **settings)
     rankings = inputs.read(paths, matrix_depth(output.depth))
     before = dict(zip(paths, scoring.score(rankings), strict=False))

@@ -9,10 +9,10 @@ import click
 
 import rerank
 from rerank import Ranking, RerankError
-from rerank.cli import display
+from rerank.cli import display, scores
 from rerank.encoders import TEXT_ENCODER
 from rerank.evaluation import Evaluation, metric_steps
-from rerank.evaluation.judged import Truth
+from rerank.evaluation.judged import Rules, Truth
 from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
@@ -59,10 +59,9 @@ def method_option(default: str, what: str, when_repeated: str) -> Decorator:
         "--method",
         "methods",
         multiple=True,
-        default=[default],
-        show_default=True,
         metavar="METHOD",
-        help=f"{what}, as name or name:k=20. Repeat it to {when_repeated}. See `rerank methods`.",
+        help=f"{what}, as name or name:k=20. Repeat it to {when_repeated}. See `rerank methods`.  "
+        f"[default: {default}]",
     )
 
 
@@ -207,6 +206,7 @@ class Scoring:
     qrels: str | None
     answers: str | None
     metrics: str | None
+    relevance_level: int | None
     exclude_self: bool
     query_classes: str | None
     cameras: str | None
@@ -232,16 +232,17 @@ class Scoring:
         if (truth := self.truth) is None:
             return []
         display.stage("Scoring")
-        paths = {
-            "query_classes": self.query_classes,
-            "cameras": self.cameras,
-            "query_cameras": self.query_cameras,
-        }
-        labels = {key: rerank.read_classes(path) for key, path in paths.items() if path is not None}
-        return [
-            rerank.evaluate(ranking, truth, self.metrics, exclude_self=self.exclude_self, **labels)
-            for ranking in rankings
-        ]
+        return [rerank.evaluate(r, truth, self.metrics, **vars(self.rules)) for r in rankings]
+
+    @functools.cached_property
+    def rules(self) -> Rules:
+        paths = self.query_classes, self.cameras, self.query_cameras
+        labels = (None if path is None else rerank.read_classes(path) for path in paths)
+        return Rules(self.exclude_self, self.relevance_level or 1, *labels)
+
+    @property
+    def has_truth(self) -> bool:
+        return any((self.classes, self.qrels, self.answers, self.known))
 
 
 truth_options = gather(
@@ -253,6 +254,12 @@ truth_options = gather(
     click.option("--metrics", metavar="LIST", help="Such as map,p@20.  [default: suits the truth]"),
     click.option(
         "--exclude-self", is_flag=True, help="With --classes, a query is not its own hit."
+    ),
+    click.option(
+        "--relevance-level",
+        type=click.IntRange(1),
+        metavar="N",
+        help="The lowest relevant grade.  [default: 1]",
     ),
     click.option("--query-classes", type=FILE, help="The queries' classes, if not in --classes."),
     click.option("--cameras", type=FILE, help="name:camera lines, to ignore same-camera matches."),
@@ -267,7 +274,9 @@ def deliver(
     after = scoring.score([result])
     output.write(result)
     if after:
-        display.scores([*before.items(), (label, after[0])], stderr=True)
+        rows = [*before.items(), (label, after[0])]
+        scores.means(rows).show(stderr=True)
+        scores.explain(rows, stderr=True)
 
 
 def run_options(function: Callable[..., Any]) -> Callable[..., Any]:

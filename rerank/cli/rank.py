@@ -42,6 +42,7 @@ def command(
 
     DATASET is a folder with descriptions_train and descriptions_test, and tags_* or features_*.
     """
+    methods = methods or (DEFAULT_RANKER,)
     if write_answers and not holdout:
         raise RerankError("--write-answers goes with --holdout N.")
     settings = options.encoder_settings(encoder)

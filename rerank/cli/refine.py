@@ -46,6 +46,7 @@ def command(
     scoring: Scoring,
 ) -> None:
     """Improve a ranking, without labels."""
+    methods = methods or (DEFAULT_RERANKER,)
     plan(methods, "reranker")
     depth, settings = output.depth, data.read(inputs)
     if joint:

@@ -20,6 +20,7 @@ def command(
 
     The first search fits a model, which later ones reuse until the data changes.
     """
+    methods = methods or (DEFAULT_RANKER,)
     display.stage("Searching")
     dataset, settings = rerank.read_dataset(folder, cache=True), options.encoder_settings(encoder)
     result = rerank.search(dataset, " ".join(text), methods, depth=depth or 10, **settings)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
+    if rules.relevance_level != 1:
+        raise RerankError("--relevance-level goes with --qrels.")
     items = _item_names(ranking, classes)
     queries = _query_names(ranking, items, rules)
     # Queries with classes of their own are not gallery items, whatever their names.
@@ -34,6 +36,7 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
         [classes.of(gallery), (rules.query_classes or classes).of(queries)]
     )
     relevant = _count(item_class, query_class)
+    irrelevant = len(gallery) - relevant
     exclude_self = rules.exclude_self or ranking.omits_query
     rows, notes, shots = np.arange(len(queries)), [], None
     if rules.cameras is not None:
@@ -55,7 +58,7 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
         if len(rows) == 0:
             raise RerankError("no query has a match in the gallery. Check the classes and cameras.")
 
-    def judged(block: slice) -> Judged:
+    def judged(block: slice | Ints) -> Judged:
         asked = rows[block]
         lists = ranking.items[asked]
         grades = (item_class.take(lists, mode="wrap") == query_class[asked, None]).view(np.int8)
@@ -67,14 +70,15 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
         grades[dropped] = UNJUDGED
         if shots is not None or exclude_self:
             grades = take_rows(grades, descending(~dropped))
-        return Judged(grades, relevant[asked], capped=True)
+        lengths = lists.shape[1] - np.count_nonzero(dropped, axis=1)
+        return Judged(grades, lengths, relevant[asked], irrelevant[asked], capped=True)
 
     rule = "the query is left out" if exclude_self else "the query counts as a hit"
     if shots is not None or own.max() < 0:
         rule = "queries against a gallery" + ", ignoring same-camera matches" * (shots is not None)
     convention = f"classes, as in UDLF: {rule}; map@k divides by min(k, class size)"
     return Judge(
-        judged, take(queries, rows), convention, take(labels, query_class[rows]), tuple(notes)
+        judged, take(queries, rows), rows, convention, take(labels, query_class[rows]), tuple(notes)
     )
 
 

@@ -22,6 +22,7 @@ class Rules:
     """What `evaluate` was told besides the truth."""
 
     exclude_self: bool = False
+    relevance_level: int = 1
     query_classes: "Classes | None" = None
     cameras: "Classes | None" = None
     query_cameras: "Classes | None" = None
@@ -33,20 +34,26 @@ class Judged:
 
     Attributes:
         grades: Queries × depth: each result's grade. Unjudged results and padding have -1.
+        lengths: Per query: the length of its list.
         relevant: Per query: how many relevant items exist, found or not.
+        irrelevant: Per query: how many items are judged not relevant.
         best_grades: Queries × any width: the grades of a perfect list. None if all are 1.
         capped: Whether the convention expects at most k hits in a list cut at k.
+        level: The lowest grade that is relevant.
     """
 
     grades: Array
+    lengths: Ints
     relevant: Ints
+    irrelevant: Ints
     best_grades: Array | None = None
     capped: bool = False
+    level: int = 1
 
     @cached_property
     def hits(self) -> Bools:
         """Queries × depth: whether each result is relevant."""
-        return self.grades > 0
+        return self.grades >= self.level
 
     @cached_property
     def _found(self) -> tuple[Ints, Ints]:
@@ -68,10 +75,11 @@ class Judged:
 
 @dataclass(frozen=True)
 class Judge:
-    """A ground truth lined up with one Ranking."""
+    """A ground truth lined up with one Ranking. `rows` has each judged query's row, or -1."""
 
-    judged: Callable[[slice], Judged]
+    judged: Callable[[slice | Ints], Judged]
     queries: Names
+    rows: Ints
     convention: str
     classes: Names | None = None
     notes: tuple[str, ...] = ()

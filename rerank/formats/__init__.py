@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any, cast, get_args
 
 from rerank.errors import FileError, RerankError, suggest
-from rerank.formats import matrix, npz, ranked_lists, submission, trec
+from rerank.formats import matrix, npz, ranked_lists, submission, tables, trec
 from rerank.formats.lists import read_lists
 from rerank.formats.options import Format, Layout, Options
 from rerank.formats.recognise import recognise
@@ -27,12 +27,15 @@ _TEXT_FORMATS: dict[str, tuple[Reader, Writer]] = {
     "numeric1": (ranked_lists.read, ranked_lists.write),
     "distance": (matrix.read, matrix.write),
     "similarity": (matrix.read, matrix.write),
+    "json": (tables.read_json, tables.write_json),
     "trec": (trec.read, trec.write),
     "submission": (submission.read, submission.write),
 }
 _EXTENSIONS: dict[str, Format] = {
     ".csv": "submission",
+    ".json": "json",
     ".npz": "npz",
+    ".parquet": "parquet",
     ".run": "trec",
     ".trec": "trec",
 }
@@ -47,7 +50,7 @@ def read(
     layout: Layout | None = None,
     depth: Depth = None,
 ) -> Ranking:
-    """Read ranked lists, a matrix, a TREC run, a submission or an npz file.
+    """Read ranked lists, a matrix, a TREC run, a submission, JSON, Parquet or an npz file.
 
     Args:
         path: The file, which may be gzipped, or "-" for standard input.
@@ -71,6 +74,8 @@ def read_with(path: PathLike, options: Options) -> Ranking:
     with reading(path) as stream:
         if stream.peek(6).startswith((npz.NPZ_MAGIC, npz.NPY_MAGIC)):
             return npz.read(label(path), stream, options)
+        if stream.peek(4).startswith(tables.PARQUET_MAGIC) or options.format == "parquet":
+            return tables.read_parquet(label(path), stream, options)
         if options.format == "npz":
             raise FileError(label(path), None, "it is not an npz file. Leave out --from.")
         text = Text(label(path), stream)
@@ -97,7 +102,7 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
         with writing(path) as stream:
             npz.write(ranking, stream)
         return
-    _, writer = _TEXT_FORMATS[format]
+    writer = tables.write_parquet if format == "parquet" else _TEXT_FORMATS[format][1]
     with writing(path) as stream:
         for chunk in writer(ranking, format):
             stream.write(chunk.data)

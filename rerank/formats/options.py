@@ -6,7 +6,16 @@ from typing import Literal
 from rerank.names import Names
 
 Format = Literal[
-    "named", "numeric", "numeric1", "distance", "similarity", "trec", "submission", "npz"
+    "named",
+    "numeric",
+    "numeric1",
+    "distance",
+    "similarity",
+    "trec",
+    "submission",
+    "json",
+    "parquet",
+    "npz",
 ]
 Layout = Literal["collection", "unordered", "gallery"]
 

@@ -94,6 +94,10 @@ def read(source: Text, options: Options) -> Ranking:
         return Ranking(**arguments, origin=Origin(source.path, "submission", header))
 
 
+def as_text_cell(value: str) -> str:
+    return f"'{value}" if re.match(_FORMULA, value) else value
+
+
 def _cells(values: Names) -> Names:
     """The values as CSV cells that stay text in a spreadsheet."""
     values = pc.replace_substring_regex(values, f"^({_FORMULA})", r"'\1")

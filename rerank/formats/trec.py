@@ -41,23 +41,31 @@ def read(text: Text, options: Options) -> Ranking:
     return Ranking(**arguments, origin=Origin(text.path, "trec"))
 
 
+def readable_scores(
+    ranking: Ranking, block: slice, precision: type[np.floating]
+) -> tuple[Names, Floats]:
+    """Some lists' ids, and scores that keep their order when ties are broken by falling id."""
+    listed = ranking.items[block] != PADDING
+    rows, ranks = np.nonzero(listed)
+    documents = take(ranking.item_names, ranking.items[block][listed])
+    must_fall = np.zeros(listed.shape, bool)
+    must_fall[rows[1:], ranks[1:]] = to_numpy(pc.greater(documents[1:], documents[:-1])) & (
+        ranks[1:] > 0
+    )
+    return documents, separate_ties(interop.scores_of(ranking)[block], must_fall, precision)
+
+
 def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     check_words(ranking.query_names, format)
     check_words(ranking.item_names, format)
     check_not_comment(name_of(ranking.query_names, 0))
     if ranking.lengths.max() == 0:
         raise RerankError("there are no results to write.")
-    all_scores = interop.scores_of(ranking)
 
     def lines(block: slice) -> Array:
         listed = ranking.items[block] != PADDING
         rows, ranks = np.nonzero(listed)
-        documents = take(ranking.item_names, ranking.items[block][listed])
-        # trec_eval reads float32, and breaks ties by falling id.
-        must_fall = np.zeros(listed.shape, bool)
-        rising = to_numpy(pc.greater(documents[1:], documents[:-1]))
-        must_fall[rows[1:], ranks[1:]] = rising & (ranks[1:] > 0)
-        scores = separate_ties(all_scores[block], must_fall, np.float32)[listed]
+        documents, scores = readable_scores(ranking, block, np.float32)  # as trec_eval reads them
         return as_lines(
             take(ranking.query_names, rows + block.start),
             " Q0 ",
@@ -65,7 +73,7 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
             " ",
             take(None, ranks + 1),
             " ",
-            to_arrow(scores).cast(STRING),
+            to_arrow(scores[listed]).cast(STRING),
             " rerank",
         )
 

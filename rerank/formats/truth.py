@@ -1,18 +1,21 @@
 """Files of ground truth: classes, TREC qrels, and answers in the submission format."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from rerank.errors import FileError, rows_as_lines
+from rerank.errors import FileError, blaming, rows_as_lines
 from rerank.evaluation.classes import Classes
 from rerank.evaluation.qrels import Answers, Qrels
-from rerank.formats import read, write
+from rerank.formats import read, tables, write
 from rerank.formats.lists import check_lines, read_lines
+from rerank.formats.recognise import looks_like_json
 from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.formats.text import Text, as_lines, check_names, check_words
 from rerank.names import matches, name_of, split_last, take
 from rerank.ranking import Ranking
 
-_QRELS_SHAPE = "Lines of qrels are: query 0 document grade."
+_QRELS_SHAPE = "Lines of qrels are: query 0 document grade; the 0 may be left out of all."
 
 
 def read_classes(path: PathLike) -> Classes:
@@ -36,14 +39,26 @@ def write_classes(classes: Classes, path: PathLike) -> None:
 
 
 def read_qrels(path: PathLike) -> Qrels:
-    """Read TREC judgments: `query 0 document grade`."""
-    with reading(path) as stream:
-        fields = Text(label(path), stream).whole().fields()
-    if (uneven := fields.counts != 4).any():
-        raise fields.error(fields.starts[uneven.argmax()], f"expected 4 fields. {_QRELS_SHAPE}")
-    grades = fields.floats(_QRELS_SHAPE, column=3)
+    """Read judgments: TREC's `query 0 document grade`, BEIR's TSV, ranx's JSON, or Parquet."""
+    with reading(path) as stream, blaming(label(path)):
+        if stream.peek(8).startswith(tables.PARQUET_MAGIC):
+            return Qrels.from_frame(tables.load_parquet(label(path), stream))
+        text = Text(label(path), stream)
+        if looks_like_json(text.head):
+            return Qrels.from_dict(tables.load_nested(text))
+        block = text.whole()
+    first = block.head(1).fields()
+    width = 3 if first.counts[0] == 3 else 4
+    if first.counts[0] == width and not matches(first.values, r"\d").any():  # BEIR's header
+        block = replace(block, first_line=block.first_line + 1, data=block.data.split(b"\n", 1)[1])
+    fields = block.fields()
+    if (uneven := fields.counts != width).any():
+        raise fields.error(
+            fields.starts[uneven.argmax()], f"expected {width} fields. {_QRELS_SHAPE}"
+        )
+    grades = fields.floats(_QRELS_SHAPE, column=width - 1)
     with rows_as_lines(fields.path, fields.lines):
-        return Qrels(fields.column(0), fields.column(2), grades)
+        return Qrels(fields.column(0), fields.column(width - 2), grades)
 
 
 def write_qrels(qrels: Qrels, path: PathLike) -> None:

@@ -14,14 +14,11 @@ def borda(rankings: Sequence[Ranking], *, weights: Weights = ()) -> Ranking:
 
     The candidates that a list lacks share its remaining points evenly, as in Aslam and Montague,
     SIGIR 2001. An input with no list for a query gives no points.
-
-    Args:
-        weights: How much each input counts.
     """
     weight = np.asarray(weights)
 
     def points(votes: Votes) -> Floats:
-        share = np.where(votes.lengths > 0, (votes.pool - votes.lengths + 1) / 2, 0)
+        share = votes.leftovers
         # Every item gets every list's share; a vote adds what its place is worth beyond that.
         top = votes.by_input((votes.pool - share) * weight)
         scores: Floats = votes.sum(top - votes.by_rank(lambda i, rank: weight[i] * rank))

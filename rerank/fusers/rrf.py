@@ -19,7 +19,6 @@ def rrf(
 
     Args:
         k: The larger it is, the less the very top of a list outweighs the rest.
-        weights: How much each input counts.
     """
     weight = np.asarray(weights)
     return combine(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.types import PADDING, Array, Bools, Floats, Ints, Items
+from rerank.kernels.types import ABSENT, PADDING, Array, Bools, Floats, Ints, Items
 
 
 def take_rows(values: Array, columns: Ints) -> Array:
@@ -152,3 +152,15 @@ def separate_ties(scores: Floats, must_fall: Bools, precision: type[np.floating]
     changed = (after != before) | (must_fall.any(axis=1, keepdims=True) & (abs(scores) > largest))
     lowered = np.where(changed, _flip_negatives(after).view(precision), scores)
     return np.minimum.accumulate(lowered, axis=1)
+
+
+def ranks_in(lists: Items, items: Items) -> Items:
+    """The rank of each `items[i, j]` in `lists[i]`, or ABSENT."""
+    if lists.size == 0:
+        return np.full(items.shape, ABSENT, np.int32)
+    order, rows = np.argsort(lists, axis=1), np.arange(len(lists))[:, None] << 32
+    keys, wanted = (take_rows(lists, order) + rows).reshape(-1), items + rows
+    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where((keys[at] == wanted) & (items != PADDING), order.take(at), ABSENT).astype(
+        np.int32
+    )

@@ -1,13 +1,18 @@
 """Merging lists: gather every input's votes for an item, score them, and sort."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import falling_keys, take_rows
 from rerank.kernels.types import PADDING, Array, Bools, Floats, Ints, Items
+
+
+@lru_cache(maxsize=16)  # a service fuses lists of the same lengths again and again
+def _places(depths: tuple[int, ...]) -> "_Places":
+    return _Places(depths)
 
 
 class _Places:
@@ -31,7 +36,7 @@ class Votes:
         self.rows = rows
         """The queries of this block."""
         self._lists, self._places = lists, places
-        self._joined = self._side_by_side(lists)
+        self._joined = np.concatenate([items[rows] for items in lists], axis=1)
 
         # One sort of (item, place) pairs, packed into single integers, groups each row by item.
         narrow = int(self._joined.max(initial=0)).bit_length() + places.bits < 32
@@ -42,9 +47,6 @@ class Votes:
         packed >>= places.bits
         self.items: Ints = packed
         """The item of each vote. Padding has -1, and is ignored."""
-
-    def _side_by_side(self, arrays: Sequence[Array]) -> Array:
-        return np.concatenate([array[self.rows] for array in arrays], axis=1)
 
     def _same_item(self, gap: int) -> Bools:
         """Flattened: whether each vote is for the same item as the one `gap` further on."""
@@ -71,6 +73,11 @@ class Votes:
         """Queries × inputs: the length of each list."""
         return np.stack([(items[self.rows] != PADDING).sum(axis=1) for items in self._lists], 1)
 
+    @cached_property
+    def leftovers(self) -> Floats:
+        """Queries × inputs: the Borda points of each item that a list lacks. No list gives none."""
+        return np.where(self.lengths > 0, (self.pool - self.lengths + 1) / 2, 0)
+
     def by_rank(self, points: Callable[[Ints, Ints], Array]) -> Array:
         """`points(input, rank)` for each vote, with ranks from 0, computed once for each place."""
         table = points(self._places.input, self._places.rank)
@@ -80,9 +87,45 @@ class Votes:
         """Each vote's entry in a table of queries × inputs."""
         return take_rows(table, self.by_rank(lambda input, rank: input))
 
+    def weights(self, weights: Sequence[float]) -> Array:
+        """The weight of each vote's input."""
+        return self.by_rank(lambda input, rank: np.asarray(weights)[input])
+
+    def by_count(self, factor: Callable[[Floats], Array]) -> Array:
+        """At each item's first vote, `factor` of the number of lists that hold the item."""
+        others = np.zeros(self.items.size, np.int16)
+        for gap in range(1, len(self._lists)):
+            others[:-gap] += self._same_item(gap)
+        table = factor(np.arange(1.0, len(self._lists) + 1))
+        return np.asarray(table.take(others.reshape(self.items.shape), mode="clip"))
+
     def pick(self, arrays: Sequence[Array]) -> Array:
         """Each vote's entry in `arrays`, which has one array for each input, such as scores."""
-        return take_rows(self._side_by_side(arrays), self._places.column.take(self._place))
+        return self.gather([array[self.rows] for array in arrays])
+
+    def gather(self, blocks: Sequence[Array]) -> Array:
+        """The same, from arrays that hold only this block's rows."""
+        return take_rows(
+            np.concatenate(blocks, axis=1), self._places.column.take(self._place, mode="wrap")
+        )
+
+    def median(self, values: Array, among: Ints | None = None) -> Floats:
+        """At each item's first vote, the median of its votes' values.
+
+        `among` is a column with each query's number of voters. Missing votes then count as 0, and
+        no value may be negative.
+        """
+        starts, places = np.flatnonzero(self.first), np.arange(len(self._lists))
+        counts = self.by_count(lambda count: count.astype(np.intp)).take(starts)
+        table = np.where(
+            places < counts[:, None], values.take(starts[:, None] + places, mode="clip"), -np.inf
+        )
+        table.sort(axis=1)
+        sizes = counts if among is None else among.take(starts // self.items.shape[1])
+        middle = take_rows(table, len(places) - 1 - np.column_stack([(sizes - 1) // 2, sizes // 2]))
+        result = np.zeros(self.items.shape)
+        result.reshape(-1)[starts] = np.where(middle > -np.inf, middle, 0) @ np.array([0.5, 0.5])
+        return result
 
     def reduce(self, function: np.ufunc, values: Array) -> Floats:
         """At each item's first vote, its votes' values combined, as by np.add or np.maximum."""
@@ -131,7 +174,7 @@ def merge(lists: Sequence[Items], score: Callable[[Votes], Array]) -> tuple[Item
     Ties go to the better best rank, then to the earlier input. Scores that differ only in their
     last bits are tied, since those are rounding noise.
     """
-    places = _Places([items.shape[1] for items in lists])
+    places = _places(tuple(items.shape[1] for items in lists))
     items = np.empty((len(lists[0]), len(places.rank)), np.int32)
     scores = np.empty(items.shape)
 

@@ -6,9 +6,11 @@ These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `too
 from rerank.dataset import Model
 from rerank.evaluation.judged import ratio
 from rerank.kernels.blocks import map_blocks, threads
+from rerank.kernels.rows import ranks_in
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.kernels.votes import Votes
 from rerank.toolbox.lists import by_mean_rank, combine, followed_by, in_turn, pooled
+from rerank.toolbox.normalise import Norm, normalise, normalised
 from rerank.toolbox.scores import (
     best_per_item,
     finite_scores,
@@ -26,6 +28,7 @@ __all__ = [
     "Floats",
     "Items",
     "Model",
+    "Norm",
     "Votes",
     "best_per_item",
     "by_mean_rank",
@@ -35,7 +38,10 @@ __all__ = [
     "in_turn",
     "log_weights",
     "map_blocks",
+    "normalise",
+    "normalised",
     "pooled",
+    "ranks_in",
     "ratio",
     "relative_distances",
     "starting_distances",

@@ -1,11 +1,25 @@
 """The built-in metrics, and the module that holds each."""
 
 MODULES = {
+    "bpref": "incomplete",
+    "bulls-eye": "precision",
     "cmc": "ranks",
+    "dcg": "gain",
+    "dcg-burges": "gain",
+    "f1": "precision",
+    "hit-rate": "ranks",
+    "hits": "precision",
+    "iprec": "precision",
     "linear-map": "ranks",
     "map": "precision",
     "mrr": "ranks",
     "ndcg": "gain",
+    "ndcg-burges": "gain",
+    "ns": "precision",
     "p": "precision",
+    "precision": "precision",
+    "r-precision": "precision",
+    "rbp": "gain",
     "recall": "precision",
+    "success": "ranks",
 }

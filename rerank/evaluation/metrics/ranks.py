@@ -29,10 +29,14 @@ def linear_map(judged: Judged, *, k: Count = 20) -> Floats:
 
 
 @metric
-def cmc(judged: Judged, *, k: Count) -> Floats:
-    """Cumulative match characteristic: whether any relevant item is in the top k.
+def cmc(judged: Judged, *, k: Count | None = None) -> Floats:
+    """Whether any relevant item is in the top k: the cumulative match characteristic, or success.
 
     Args:
         k: The cut-off, as in cmc@1.
     """
     return judged.sum_over_hits(lambda rank, nth: nth == 1, k)
+
+
+metric(name="success")(cmc)
+metric(name="hit-rate")(cmc)

@@ -1,0 +1,90 @@
+import shlex
+
+import click
+
+import rerank
+from rerank import RerankError
+from rerank.cli import display, options
+from rerank.cli.options import Data, Inputs, Scoring
+from rerank.cli.tables import Cell, Figure, Table
+from rerank.evaluation import metric_steps
+from rerank.evaluation.tuning import DEFAULT_TUNED
+from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
+
+
+@click.command(
+    "tune",
+    epilog=options.example("rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10"),
+)
+@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
+@click.option(
+    "-m",
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="METHOD",
+    help="The method or chain to tune; parameters that it sets stay fixed.  "
+    f"[default: {DEFAULT_TUNED} for several inputs, {DEFAULT_RERANKER} for one]",
+)
+@click.option(
+    "--folds", type=click.IntRange(2), default=5, show_default=True, help="For cross-validation."
+)
+@click.option(
+    "-o", "--output", type=options.FILE, help="Where to save what a trained fuser learned, as JSON."
+)
+@options.depth_option("as the deepest input")
+@options.truth_options
+@options.input_options
+@options.data_options
+@options.run_options
+def command(
+    paths: tuple[str, ...],
+    methods: tuple[str, ...],
+    folds: int,
+    output: str | None,
+    depth: Depth,
+    scoring: Scoring,
+    inputs: Inputs,
+    data: Data,
+) -> None:
+    """Find the parameters and weights that score best, and print the options that use them.
+
+    It maximises the first of --metrics. Trust the cross-validated score, not the training one.
+    """
+    if (truth := scoring.truth) is None:
+        raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
+    metric = next(iter(metric_steps(scoring.metrics or truth.default_metrics)))
+    rankings = inputs.read(paths, matrix_depth(depth))
+    display.stage("Tuning")
+    tuned = rerank.tune(
+        rankings,
+        truth,
+        methods,
+        metric=metric,
+        folds=folds,
+        depth=depth,
+        rules=scoring.rules,
+        **data.read(inputs),
+    )
+    words = [word for spec in tuned.methods for word in ("-m", spec)]
+    if tuned.model is not None:
+        words += ["--model", output or "MODEL.json"]
+        if output:
+            rerank.write_model(tuned.model, output)
+    rows: list[list[Cell]] = [
+        [path, Figure(score)] for path, score in zip(paths, tuned.inputs, strict=True)
+    ]
+    rows += [
+        ["tuned, on its training queries", Figure(tuned.training)],
+        [f"tuned, {folds}-fold cross-validated", Figure(tuned.cross_validated)],
+    ]
+    Table(["", metric], rows).show(stderr=True)
+    if (tuned.model is None) == bool(output):
+        display.notes(
+            [
+                "Nothing was learned that needs saving."
+                if output
+                else "To save the model, give -o MODEL.json."
+            ]
+        )
+    click.echo(shlex.join(words))

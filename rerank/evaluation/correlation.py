@@ -1,0 +1,90 @@
+"""How alike two Rankings are, which needs no truth."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from rerank.align import align
+from rerank.errors import RerankError
+from rerank.kernels.blocks import map_blocks
+from rerank.kernels.rows import ranks_in
+from rerank.kernels.types import ABSENT, PADDING, Floats, Items
+from rerank.ranking import Ranking
+
+DEFAULT_MEASURES = ("rbo", "kendall", "jaccard@10")
+
+
+def _rbo(a: Items, b: Items, p: float) -> Floats:
+    """Extrapolated rank-biased overlap (Webber et al., 2010), down to the shorter list's end."""
+    ends = np.minimum((a != PADDING).sum(axis=1), (b != PADDING).sum(axis=1))[:, None]
+    width = a.shape[1]
+    joins = np.maximum(ranks_in(b, a), np.arange(width)).clip(max=width) + np.arange(len(a))[
+        :, None
+    ] * (width + 1)
+    joined = np.bincount(joins.reshape(-1), minlength=len(a) * (width + 1)).reshape(len(a), -1)[
+        :, :width
+    ]
+    depths = np.arange(1, width + 1)
+    weights = p ** (depths - 1) * ((depths == ends) + (1 - p) * (depths < ends))
+    return np.asarray((np.cumsum(joined, axis=1) / depths * weights).sum(axis=1))
+
+
+def _jaccard(a: Items, b: Items) -> Floats:
+    common = (ranks_in(b, a) != ABSENT).sum(axis=1)
+    return np.asarray(common / ((a != PADDING).sum(axis=1) + (b != PADDING).sum(axis=1) - common))
+
+
+def _kendall(a: Items, b: Items) -> Floats:
+    """Kendall's τ among the items that both lists hold; NaN where those are fewer than two."""
+    from scipy.stats import kendalltau
+
+    shared = (ranks[ranks != ABSENT] for ranks in ranks_in(b, a))
+    return np.array(
+        [
+            kendalltau(
+                np.arange(len(r)), r, method="asymptotic" if len(r) > 2 else "exact"
+            ).statistic
+            if len(r) > 1
+            else np.nan
+            for r in shared
+        ]
+    )
+
+
+def correlate(
+    a: Ranking, b: Ranking, measures: str | Sequence[str] | None = None
+) -> dict[str, float]:
+    """The mean similarity of two Rankings' lists, over the queries that both have results for.
+
+    Measures are `rbo` (or `rbo:p=0.98`; p is 0.9), `kendall` and `jaccard`, each with an optional
+    `@k`. In a collection, the query is left out of its own lists.
+    """
+    a, b = (r.without_query() if r.collection else r for r in align([a, b]))
+    rows = np.flatnonzero((a.lengths > 0) & (b.lengths > 0))
+    if len(rows) == 0:
+        raise RerankError("the inputs have no query in common.")
+
+    def mean(spec: str) -> float:
+        match = re.fullmatch(
+            r"(rbo|kendall|jaccard)(?:@([1-9]\d*))?(?:(?::p=)(0?\.\d+))?", spec.strip().lower()
+        )
+        if match is None or (match[3] and match[1] != "rbo"):
+            raise RerankError(
+                f"{spec!r} needs a truth: --classes FILE, --qrels FILE or --answers FILE. Without "
+                "one, inputs are compared by rbo, rbo:p=0.98, kendall or jaccard@10."
+            )
+        k = int(match[2]) if match[2] else None
+        function = {"kendall": _kendall, "jaccard": _jaccard}.get(match[1]) or partial(
+            _rbo, p=float(match[3] or 0.9)
+        )
+        blocks = map_blocks(
+            lambda block: function(a.items[rows[block], :k], b.items[rows[block], :k]),
+            (len(rows), a.depth),
+        )
+        values = np.concatenate(blocks)
+        return float("nan") if np.isnan(values).all() else float(np.nanmean(values))
+
+    specs = measures.split(",") if isinstance(measures, str) else measures or DEFAULT_MEASURES
+    return {spec: mean(spec) for spec in specs}

@@ -1,0 +1,127 @@
+"""Comparing evaluations query by query: wins and losses, confidence intervals and tests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal, get_args
+
+import numpy as np
+
+from rerank.errors import RerankError, suggest
+from rerank.evaluation import Evaluation
+from rerank.kernels.types import Floats
+from rerank.names import positions
+
+Test = Literal["t", "randomisation", "tukey"]
+_RESAMPLES = 9999
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How input `a` compares with input `b` on one metric.
+
+    Attributes:
+        difference: The mean of a − b over the queries.
+        low: The lower end of its 95% confidence interval, for this pair alone.
+        high: The upper end.
+        p: The two-sided p-value, corrected for all the pairs compared on this metric.
+    """
+
+    metric: str
+    a: str
+    b: str
+    wins: int
+    ties: int
+    losses: int
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+def margin(values: Floats) -> float:
+    """Half the width of the 95% confidence interval of a mean, by Student's t."""
+    from scipy import stats
+
+    if len(values) < 2:
+        return float("nan")
+    return float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5)
+
+
+def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Difference]:
+    """Compare every pair of evaluations, each later one with each earlier one, on every metric.
+
+    The paired t and randomisation tests get Holm's correction. Tukey's test has its own.
+    """
+    if test not in get_args(Test):
+        raise RerankError(f"there is no test {test!r}. {suggest(test, get_args(Test))}")
+    labels, first = list(evaluations), next(iter(evaluations.values()))
+    rows = [positions(first.queries, evaluation.queries) for evaluation in evaluations.values()]
+    if any(len(e.queries) != len(first.queries) for e in evaluations.values()) or np.min(rows) < 0:
+        raise RerankError("only inputs with the same queries can be compared. Give --test none.")
+    pairs, found = list(combinations(range(len(labels)), 2)), []
+    for metric in first:
+        values = [
+            e.per_query[metric][own] for e, own in zip(evaluations.values(), rows, strict=True)
+        ]
+        gaps = [(values[a] - values[b]).round(12) for b, a in pairs]
+        chances = (
+            _tukey(values, pairs)
+            if test == "tukey"
+            else _holm([_paired(gap, test) for gap in gaps])
+        )
+        for (b, a), gap, p in zip(pairs, gaps, chances, strict=True):
+            counts = [int((np.sign(gap) == sign).sum()) for sign in (1, 0, -1)]
+            mean, half = float(gap.mean()), margin(gap)
+            wins, ties, losses = counts
+            found.append(
+                Difference(
+                    metric,
+                    labels[a],
+                    labels[b],
+                    wins,
+                    ties,
+                    losses,
+                    mean,
+                    mean - half,
+                    mean + half,
+                    p,
+                )
+            )
+    return found
+
+
+def _paired(gaps: Floats, test: Test) -> float:
+    from scipy import stats
+
+    if len(gaps) < 2 or not gaps.any():
+        return 1.0
+    if test == "t":
+        return float(stats.ttest_1samp(gaps, 0).pvalue) if np.ptp(gaps) else 0.0
+    changed = gaps[gaps != 0]  # flipping a zero changes nothing
+    if len(changed) < 2:
+        return 1.0
+    result = stats.permutation_test(
+        (changed,),
+        np.mean,
+        permutation_type="samples",
+        n_resamples=_RESAMPLES,
+        batch=max(1, 2**21 // len(changed)),
+        rng=np.random.default_rng(0),
+    )
+    return float(result.pvalue)
+
+
+def _tukey(values: list[Floats], pairs: list[tuple[int, int]]) -> list[float]:
+    from scipy import stats
+
+    if len(values[0]) < 2 or not any(np.ptp(own) for own in values):  # no variance to test against
+        return [float(len(values[a]) < 2 or values[a][0] == values[b][0]) for a, b in pairs]
+    table = stats.tukey_hsd(*values).pvalue
+    return [float(table[pair]) for pair in pairs]
+
+
+def _holm(chances: list[float]) -> list[float]:
+    order = np.argsort(chances)
+    corrected = np.maximum.accumulate(np.take(chances, order) * np.arange(len(order), 0, -1))
+    return list(corrected.clip(max=1)[np.argsort(order)].tolist())

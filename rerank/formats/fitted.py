@@ -1,0 +1,48 @@
+"""What a trained fuser learned, as JSON."""
+
+import json
+
+import numpy as np
+
+from rerank.errors import FileError
+from rerank.formats.streams import PathLike, label, reading, writing
+from rerank.formats.tables import load_json
+from rerank.formats.text import Text
+from rerank.training import Fitted
+
+VERSION = 1
+
+
+def write_model(model: Fitted, path: PathLike) -> None:
+    inputs = [
+        {"name": name, "values": row.tolist()}
+        for name, row in zip(model.inputs, model.values, strict=True)
+    ]
+    with writing(path) as stream:
+        stream.write(
+            json.dumps(
+                {"rerank_model_version": VERSION, "method": model.method, "inputs": inputs}
+            ).encode()
+            + b"\n"
+        )
+
+
+def read_model(path: PathLike) -> Fitted:
+    with reading(path) as stream:
+        saved = load_json(Text(label(path), stream))
+    try:
+        newer = saved["rerank_model_version"] > VERSION
+        if not newer:
+            values = [np.array(one["values"], np.float64).reshape(-1) for one in saved["inputs"]]
+            if np.isfinite(np.concatenate(values)).all():
+                return Fitted(
+                    str(saved["method"]), values, [one["name"] for one in saved["inputs"]]
+                )
+    except (KeyError, TypeError, ValueError):
+        newer = False
+    cause = (
+        "it has a newer format. Upgrade rerank."
+        if newer
+        else "it is not a model from `rerank tune`."
+    )
+    raise FileError(label(path), None, cause)
