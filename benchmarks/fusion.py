@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Comparison, Cost, Work, command, in_process, require, rerank_command
-from benchmarks.inputs import CACHE, data, fashion
+from benchmarks.inputs import CACHE, data, fashion, robust03
 
 RANX_SCRIPT = """
 import sys, ranx
@@ -43,16 +43,13 @@ def rankops_rrf(folder: str) -> Work:
 
 
 def comparisons() -> Iterator[Comparison]:
-    def runs() -> list[Path]:
-        return sorted(data("robust03/runs").iterdir())
-
     def ranx_command() -> Cost:
         require("ranx")
-        return command(sys.executable, "-c", RANX_SCRIPT, CACHE / "out.trec", *runs())
+        return command(sys.executable, "-c", RANX_SCRIPT, CACHE / "out.trec", *robust03())
 
     yield Comparison(
         "fuse: ten robust03 runs to a file, whole command",
-        lambda: rerank_command("fuse", *runs(), "-o", CACHE / "out.trec"),
+        lambda: rerank_command("fuse", *robust03(), "-o", CACHE / "out.trec"),
         {"ranx": ranx_command},
         faster=15,
         leaner=3,

@@ -1,5 +1,6 @@
 """Rank aggregation and unsupervised re-ranking."""
 
+from rerank.alignment import align
 from rerank.dataset import Dataset, Examples, Images
 from rerank.encoders import encode_images
 from rerank.errors import RerankError
@@ -59,6 +60,7 @@ __all__ = [
     "Share",
     "Training",
     "Weights",
+    "align",
     "compare",
     "correlate",
     "encode_images",

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rerank import registry
-from rerank.align import align, line_up
+from rerank.alignment import align, line_up
 from rerank.errors import RerankError
 from rerank.ranking import Ranking
 from rerank.registry import DATA_OPTIONS, Kind, Step

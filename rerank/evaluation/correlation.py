@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from rerank.align import align
+from rerank.alignment import align
 from rerank.errors import RerankError
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import ranks_in

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from rerank import registry
-from rerank.align import align
+from rerank.alignment import align
 from rerank.errors import RerankError
 from rerank.evaluation import measure, metric_steps
 from rerank.evaluation.judged import Rules, Truth

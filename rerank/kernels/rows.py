@@ -156,11 +156,19 @@ def separate_ties(scores: Floats, must_fall: Bools, precision: type[np.floating]
 
 def ranks_in(lists: Items, items: Items) -> Items:
     """The rank of each `items[i, j]` in `lists[i]`, or ABSENT."""
-    if lists.size == 0:
-        return np.full(items.shape, ABSENT, np.int32)
-    order, rows = np.argsort(lists, axis=1), np.arange(len(lists))[:, None] << 32
-    keys, wanted = (take_rows(lists, order) + rows).reshape(-1), items + rows
-    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where((keys[at] == wanted) & (items != PADDING), order.take(at), ABSENT).astype(
-        np.int32
-    )
+    result = np.full(items.shape, ABSENT, np.int32)
+
+    def find(block: slice) -> None:
+        order, rows = (
+            np.argsort(lists[block], axis=1),
+            np.arange(block.stop - block.start)[:, None] << 32,
+        )
+        keys, wanted = (take_rows(lists[block], order) + rows).reshape(-1), items[block] + rows
+        at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        np.copyto(
+            result[block], order.take(at), where=(keys[at] == wanted) & (items[block] != PADDING)
+        )
+
+    if lists.size:
+        map_blocks(find, lists.shape)
+    return result

@@ -115,16 +115,29 @@ class Votes:
         `among` is a column with each query's number of voters. Missing votes then count as 0, and
         no value may be negative.
         """
-        starts, places = np.flatnonzero(self.first), np.arange(len(self._lists))
-        counts = self.by_count(lambda count: count.astype(np.intp)).take(starts)
-        table = np.where(
-            places < counts[:, None], values.take(starts[:, None] + places, mode="clip"), -np.inf
+        table = np.sort(self.table(values, fill=-np.inf).T)
+        sizes = (
+            (table > -np.inf).sum(axis=1) if among is None else np.repeat(among, self.pool[:, 0])
         )
-        table.sort(axis=1)
-        sizes = counts if among is None else among.take(starts // self.items.shape[1])
-        middle = take_rows(table, len(places) - 1 - np.column_stack([(sizes - 1) // 2, sizes // 2]))
+        middle = take_rows(
+            table, len(self._lists) - 1 - np.column_stack([(sizes - 1) // 2, sizes // 2])
+        )
+        return self.from_table(np.where(middle > -np.inf, middle, 0).sum(axis=1) / 2)
+
+    def table(self, values: Array, fill: float) -> Floats:
+        """The votes' values with a row for each input and a column for each item of each query."""
+        count = int(self.pool.sum())
+        columns = np.cumsum(self.first.reshape(-1)) - 1
+        columns[self.items.reshape(-1) == PADDING] = count  # a spare column takes the padding
+        table = np.full((len(self._lists), count + 1), fill, float)
+        cells = self.by_rank(lambda input, _: input * (count + 1)).reshape(-1) + columns
+        table.reshape(-1)[cells] = values.reshape(-1)
+        return table[:, :count]
+
+    def from_table(self, values: Array) -> Floats:
+        """One value for each column of a table, put at that item's first vote."""
         result = np.zeros(self.items.shape)
-        result.reshape(-1)[starts] = np.where(middle > -np.inf, middle, 0) @ np.array([0.5, 0.5])
+        result.reshape(-1)[np.flatnonzero(self.first)] = values
         return result
 
     def reduce(self, function: np.ufunc, values: Array) -> Floats:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Count, Positive, Ranking, Share, fuser, reranker
-from rerank.toolbox import PADDING, Array, Floats, in_turn, log_weights
+from rerank.toolbox import PADDING, Array, Floats, in_turn, log_weights, ranks_in
 from rerank.toolbox.graphs import (
     Graph,
     best_edges,
@@ -27,9 +27,9 @@ def _log_agreement(ranking: Ranking, k: int, pa: float) -> Floats:
     """The logarithm of σ(rank)² σ(reverse rank), for a sigmoid that falls around k/2."""
     sigmoid = -np.logaddexp(0, pa * (np.arange(1, ranking.depth + 3) - k // 2))
     sigmoid[0] = 0
-    return np.asarray(
-        2 * sigmoid[: ranking.depth] + sigmoid.take(ranking.reverse_ranks(), mode="clip")
-    )
+    total: Floats = sigmoid.take(ranking.reverse_ranks(), mode="clip")
+    total += 2 * sigmoid[: ranking.depth]
+    return total
 
 
 def _embedding(ranking: Ranking, k: int) -> tuple[Graph, Floats]:
@@ -39,6 +39,16 @@ def _embedding(ranking: Ranking, k: int) -> tuple[Graph, Floats]:
     mutual = Graph(reach.multiply(reach.T))
     confidence = best_edges(mutual, min(k, len(ranking)), ranking)[1].sum(axis=1)
     return mutual, confidence / confidence.max()
+
+
+def _shared(ranking: Ranking, k: int) -> Array:
+    mutual, _ = _embedding(ranking, k)
+    return sampled_product(mutual, mutual, ranking.items)
+
+
+def _by_confidence(ranking: Ranking, k: int) -> Ranking:
+    mutual, confidence = _embedding(ranking, k)
+    return extend(ranking, *split_product(mutual, scaled(mutual, confidence), ranking.items))
 
 
 def _components(ranking: Ranking, k: int, share: float) -> tuple[Array, Graph, Graph]:
@@ -73,7 +83,7 @@ def _by_components(ranking: Ranking, k: int, share: float) -> Ranking:
     group, place = np.nonzero(leaders != PADDING)
     rows, peers = leaders[group, place], leaders[group]
     depth, root = ranking.depth, np.sqrt(np.arange(1, leaders.shape[1] + 1))
-    ranks = depth + 2 - sample(neighbour_graph(ranking, depth + 1 - np.arange(depth))[rows], peers)
+    ranks = ranks_in(ranking.items[rows], peers).clip(max=depth + 1) + 1
     alike = sampled_product(embeddings[rows], embeddings.T, peers)
     scores = ((1 + root[place, None] * root * alike) / ranks)[peers != PADDING]
 
@@ -117,13 +127,10 @@ def rfe(
     ranks = np.arange(1, ranking.depth + 1, dtype=np.float32)
     ranking = ranking.reorder(_log_agreement(ranking, k, pa))
     for _ in range(t):
-        mutual, _confidence = _embedding(ranking, k)
-        score = sampled_product(mutual, mutual, ranking.items) / ranks
-        ranking = ranking.reorder(score)
-    mutual, confidence = _embedding(ranking, k)
-    scores = split_product(mutual, scaled(mutual, confidence), ranking.items)
-    ranking = extend(ranking, *scores)
+        ranking = ranking.reorder(_shared(ranking, k) / ranks)
+    ranking = _by_confidence(ranking, k)
     if perform_ccs:
+        ranking = ranking.with_items(ranking.items)  # its scores need not be held
         ranking = _by_components(ranking, k, th_cc)
     if rerank_by_emb or export:
         labels, _, embeddings = _components(ranking, k, th_cc)

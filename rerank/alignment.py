@@ -16,7 +16,8 @@ from rerank.ranking import Ranking
 def align(rankings: Sequence[Ranking]) -> list[Ranking]:
     """The same lists over the union of their queries and of their items.
 
-    Queries line up by id where they have ids, and otherwise by row.
+    Queries line up by id where they have ids, and otherwise by row. `fuse` does this itself;
+    doing it first saves matching the ids again for each of several fusions.
     """
     labels = [r.origin.path or f"input {number}" for number, r in enumerate(rankings, 1)]
     # Whose order counts: a collection's, then a lists file's, then the first input's.
