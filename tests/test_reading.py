@@ -86,6 +86,7 @@ def test_a_short_list_stays_short(read):
         ("9 1 2\n1 9 3\n2 3 9\n", "similarity", [[0, 2, 1], [1, 2, 0], [2, 1, 0]]),
         ("0.0 2.5 1.5\n2.5 0.0 3.5\n", "distance", [[0, 2, 1], [1, 0, 2]]),
         ("x 0 .5\ny .5 0\n", "distance", [[0, 1], [1, 0]]),
+        ("x\t0 1\ny\t1 0\n", "numeric", [[0, 1], [1, 0]]),
         ("0 1\n1 0\n", "numeric", [[0, 1], [1, 0]]),
         ("5 3\n1 7\n", "numeric", [[5, 3], [1, 7]]),
         (
@@ -171,6 +172,7 @@ def test_a_run_is_ordered_by_score_then_id_and_not_by_rank(read):
         (RUN + "q1 Q0 c\n", {}, "line 4: this line lacks fields"),
         (RUN + "q1 Q0 my file 3 0.5 tag\n", {}, "line 4: 'file' is not a number"),
         (SUBMISSION + "1.txt,a.jpg\n", {}, "line 4: the name '1.txt' occurs twice"),
+        (SUBMISSION + '2.txt,"a.jpg\n3.txt,b.jpg\n', {}, "line 4: a quoted cell"),
         ("My title,\n" + SUBMISSION, {}, "line 2: a header must be the first row"),
         ("a b\né b\n".encode("latin-1"), {}, "line 2: this is not UTF-8"),
         ("a b\n".encode("utf-16"), {}, "not UTF-8"),

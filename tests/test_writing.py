@@ -1,6 +1,7 @@
 import csv
 import gzip
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -8,20 +9,10 @@ from samples import ITEMS, NAMES, SIX, collection, ragged, random_run
 
 import rerank
 from rerank import Answers, Qrels, Ranking, RerankError
+from rerank.formats.options import Format
 from rerank.formats.streams import writing
 
-FORMATS = [
-    "named",
-    "numeric",
-    "numeric1",
-    "distance",
-    "similarity",
-    "trec",
-    "submission",
-    "json",
-    "parquet",
-    "npz",
-]
+FORMATS = get_args(Format)
 
 
 @pytest.mark.parametrize("source", ["named", "numeric", "distance"])

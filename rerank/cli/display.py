@@ -91,7 +91,7 @@ def console(*, stderr: bool = False) -> Console:
     from rich.console import Console
 
     # Users' text is never markup, and what goes to a file or a pipe is not squeezed to fit.
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 1000
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 

@@ -8,8 +8,9 @@ import click
 import rerank
 from rerank import Evaluation, Ranking, RerankError
 from rerank.cli import display, options, scores
-from rerank.cli.options import Inputs, Scoring
+from rerank.cli.options import Inputs
 from rerank.cli.tables import Style
+from rerank.cli.truth import Scoring, truth_options
 from rerank.evaluation.significance import Test
 from rerank.pipeline import Depth, checked_depth
 
@@ -19,7 +20,7 @@ from rerank.pipeline import Depth, checked_depth
     epilog=options.example("rerank eval a.txt b.txt --classes classes.txt --metrics map,p@20"),
 )
 @click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
-@options.truth_options
+@truth_options
 @click.option(
     "--as",
     "style",
@@ -106,5 +107,5 @@ def _means(found: dict[str, Evaluation], test: Test | None, style: Style) -> Non
         click.echo(nl=style in ("table", "csv"))
         scores.differences(compared).show(style)
     correction = "Tukey's test" if test == "tukey" else f"paired {test} test, Holm-corrected"
-    legend = [f"* best; ± 95% confidence interval; p: {correction}"] if test else []
+    legend = [f"* best; ± 95% interval; wins/ties/losses; p: {correction}"] if test else []
     return scores.explain(rows, *legend, stderr=style != "table")

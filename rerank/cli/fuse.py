@@ -5,7 +5,8 @@ import click
 import rerank
 from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Data, Inputs, Output, Scoring
+from rerank.cli.options import Data, Inputs, Output
+from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 
 
@@ -19,7 +20,7 @@ from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 @options.output_options("as the deepest input")
 @options.input_options
 @options.data_options
-@options.truth_options
+@truth_options
 @options.run_options
 def command(
     paths: tuple[str, ...],
@@ -43,4 +44,4 @@ def command(
     before = dict(zip(paths, scoring.score(rankings), strict=False))
     display.stage("Fusing")
     result = rerank.fuse(rankings, methods, depth=output.depth, **settings, **data.read(inputs))
-    options.deliver(result, title(methods), before, output, scoring)
+    deliver(result, title(methods), before, output, scoring)

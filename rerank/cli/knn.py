@@ -4,7 +4,8 @@ import click
 
 import rerank
 from rerank.cli import display, options
-from rerank.cli.options import Output, Scoring
+from rerank.cli.options import Output
+from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.encoders import IMAGE_ENCODER
 from rerank.neighbours import Distance
 
@@ -32,7 +33,7 @@ from rerank.neighbours import Distance
 @options.lists_option
 @options.query_lists_option
 @options.output_options("1000")
-@options.truth_options
+@truth_options
 @options.run_options
 def command(
     features: str,
@@ -62,4 +63,4 @@ def command(
     asking = None if queries is None else read(queries, query_lists)
     display.stage("Searching")
     result = rerank.knn(gallery, asking, distance=distance, depth=output.depth)
-    options.deliver(result, distance, {}, output, scoring)
+    deliver(result, distance, {}, output, scoring)

@@ -31,7 +31,7 @@ def command(name: str | None) -> None:
 
 def _with_default(parameter: Parameter) -> str:
     unset = parameter.default is REQUIRED or parameter.default in (None, ())
-    return parameter.name if unset else f"{parameter.name}={parameter.default}"
+    return parameter.name if unset else f"{parameter.name}={str(parameter.default).lower()}"
 
 
 def _explain(method: Method) -> None:

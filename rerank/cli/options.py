@@ -9,10 +9,8 @@ import click
 
 import rerank
 from rerank import Ranking, RerankError
-from rerank.cli import display, scores
+from rerank.cli import display
 from rerank.encoders import TEXT_ENCODER
-from rerank.evaluation import Evaluation, metric_steps
-from rerank.evaluation.judged import Rules, Truth
 from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
@@ -198,85 +196,6 @@ def output_options(default_depth: str) -> Decorator:
         ),
         depth_option(default_depth),
     )
-
-
-@dataclass(frozen=True)
-class Scoring:
-    classes: str | None
-    qrels: str | None
-    answers: str | None
-    metrics: str | None
-    relevance_level: int | None
-    exclude_self: bool
-    query_classes: str | None
-    cameras: str | None
-    query_cameras: str | None
-    known: Truth | None = None
-
-    @functools.cached_property
-    def truth(self) -> Truth | None:
-        readers: list[tuple[str | None, Callable[[str], Truth]]] = [
-            (self.classes, rerank.read_classes),
-            (self.qrels, rerank.read_qrels),
-            (self.answers, rerank.read_answers),
-        ]
-        given = [(path, read) for path, read in readers if path is not None]
-        count = len(given) + (self.known is not None)
-        if count > 1 or (count == 0 and any(vars(self).values())):
-            raise RerankError("give one of --classes, --qrels and --answers, or a hold-out.")
-        metric_steps(self.metrics or [])
-        return next((read(path) for path, read in given), self.known)
-
-    def score(self, rankings: Sequence[Ranking]) -> list[Evaluation]:
-        """One evaluation for each Ranking, or none if there is no truth."""
-        if (truth := self.truth) is None:
-            return []
-        display.stage("Scoring")
-        return [rerank.evaluate(r, truth, self.metrics, **vars(self.rules)) for r in rankings]
-
-    @functools.cached_property
-    def rules(self) -> Rules:
-        paths = self.query_classes, self.cameras, self.query_cameras
-        labels = (None if path is None else rerank.read_classes(path) for path in paths)
-        return Rules(self.exclude_self, self.relevance_level or 1, *labels)
-
-    @property
-    def has_truth(self) -> bool:
-        return any((self.classes, self.qrels, self.answers, self.known))
-
-
-truth_options = gather(
-    "scoring",
-    Scoring,
-    click.option("--classes", type=FILE, help="Score against name:class lines."),
-    click.option("--qrels", type=FILE, help="Score against TREC judgments."),
-    click.option("--answers", type=FILE, help="Score against one right item for each query."),
-    click.option("--metrics", metavar="LIST", help="Such as map,p@20.  [default: suits the truth]"),
-    click.option(
-        "--exclude-self", is_flag=True, help="With --classes, a query is not its own hit."
-    ),
-    click.option(
-        "--relevance-level",
-        type=click.IntRange(1),
-        metavar="N",
-        help="The lowest relevant grade.  [default: 1]",
-    ),
-    click.option("--query-classes", type=FILE, help="The queries' classes, if not in --classes."),
-    click.option("--cameras", type=FILE, help="name:camera lines, to ignore same-camera matches."),
-    click.option("--query-cameras", type=FILE, help="The queries' cameras, if not in --cameras."),
-)
-
-
-def deliver(
-    result: Ranking, label: str, before: dict[str, Evaluation], output: Output, scoring: Scoring
-) -> None:
-    """Write a command's result and, given a truth, show its scores below those of the inputs."""
-    after = scoring.score([result])
-    output.write(result)
-    if after:
-        rows = [*before.items(), (label, after[0])]
-        scores.means(rows).show(stderr=True)
-        scores.explain(rows, stderr=True)
 
 
 def run_options(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,8 @@ import click
 import rerank
 from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Output, Scoring
+from rerank.cli.options import Output
+from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.formats import told_by_extension
 from rerank.pipeline import MATRIX_DEPTH, plan, title
 from rerank.retrieval import DEFAULT_RANKER
@@ -25,7 +26,7 @@ from rerank.retrieval import DEFAULT_RANKER
 @click.option("--write-answers", type=options.FILE, help="Save the hold-out's answers, for eval.")
 @click.option("--write-lists", type=options.FILE, help="Save the images' names, for --lists.")
 @options.output_options("20 in a submission, else 1000")
-@options.truth_options
+@truth_options
 @options.run_options
 def command(
     folder: str,
@@ -57,7 +58,7 @@ def command(
     depth = output.depth or (None if submitting else MATRIX_DEPTH)
     result = rerank.rank(dataset, methods, one_to_one=one_to_one, depth=depth, **settings)
     label = title([*methods, *["one-to-one"] * one_to_one])
-    options.deliver(result, label, {}, output, scoring)
+    deliver(result, label, {}, output, scoring)
     if write_answers:
         rerank.write_answers(answers, write_answers)
     if write_lists:

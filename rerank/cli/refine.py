@@ -5,7 +5,8 @@ import click
 import rerank
 from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Data, Inputs, Output, Scoring
+from rerank.cli.options import Data, Inputs, Output
+from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.neighbours import Distance
 from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan, title
 
@@ -32,7 +33,7 @@ from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan, title
 @options.output_options("as the input")
 @options.input_options
 @options.data_options
-@options.truth_options
+@truth_options
 @options.run_options
 def command(
     source: str,
@@ -74,4 +75,4 @@ def command(
     else:
         display.stage("Re-ranking")
         result = rerank.refine(plain[0], methods, depth=depth, **settings)
-    options.deliver(result, title(methods), before, output, scoring)
+    deliver(result, title(methods), before, output, scoring)

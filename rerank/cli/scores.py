@@ -39,7 +39,7 @@ def breakdown(found: Mapping[str, Mapping[str, Mapping[str, float]]], headings: 
 
 def differences(found: Sequence[Difference]) -> Table:
     return Table(
-        ["metric", "input", "against", "win/tie/loss", "difference", "p"],
+        ["metric", "input", "against", "W/T/L", "difference", "p"],
         [
             [
                 d.metric,

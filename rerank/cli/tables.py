@@ -33,9 +33,9 @@ class Figure:
     best: bool = False
     margin: float | None = None
 
-    def shown(self, bold: str = "{}") -> str:
-        number = str(self.value) if isinstance(self.value, int) else f"{self.value:.4f}"
-        margin = "" if self.margin is None else f" ±{self.margin:.4f}"
+    def shown(self, bold: str = "{}", gap: str = " ") -> str:
+        number = f"{self.value:.0e}" if 0 < self.value < 5e-5 else f"{self.value:.4f}"
+        margin = "" if self.margin is None else f"{gap}±{self.margin:.4f}"
         return (bold.replace("{}", number, 1) if self.best else number) + margin
 
 
@@ -68,7 +68,9 @@ class Table:
         from rich.text import Text
 
         grid = display.table(*self.headings)
-        marked = any(isinstance(cell, Figure) and cell.best for row in self.rows for cell in row)
+        # Margins go below their figures where several would not fit side by side.
+        margins = sum(isinstance(cell, Figure) and cell.margin is not None for cell in self.rows[0])
+        gap = "\n" if margins > 2 else " "
         for column, numeric in zip(grid.columns, self._numeric, strict=True):
             column.justify, column.no_wrap = (
                 "right" if numeric else "left",
@@ -78,9 +80,9 @@ class Table:
         def drawn(cell: Cell) -> Text:
             if isinstance(cell, str):
                 return Text(cell)
-            return Text(
-                " " * (marked and not cell.best) + cell.shown("*{}"), "bold" if cell.best else ""
-            )
+            text = Text(cell.shown("*{}", gap), "bold" if cell.best else "")
+            text.highlight_regex("±.*", "dim not bold")
+            return text
 
         for row in self.rows:
             grid.add_row(*map(drawn, row))

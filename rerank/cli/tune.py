@@ -5,8 +5,9 @@ import click
 import rerank
 from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Data, Inputs, Scoring
+from rerank.cli.options import Data, Inputs
 from rerank.cli.tables import Cell, Figure, Table
+from rerank.cli.truth import Scoring, truth_options
 from rerank.evaluation import metric_steps
 from rerank.evaluation.tuning import DEFAULT_TUNED
 from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
@@ -33,7 +34,7 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
     "-o", "--output", type=options.FILE, help="Where to save what a trained fuser learned, as JSON."
 )
 @options.depth_option("as the deepest input")
-@options.truth_options
+@truth_options
 @options.input_options
 @options.data_options
 @options.run_options

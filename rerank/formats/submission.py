@@ -30,10 +30,10 @@ def _rows(block: Block) -> list[tuple[int, list[str]]]:
     """The rows that are not blank, with their line numbers and without trailing empty cells."""
     first = block.data[: block.data.index(b"\n")]
     delimiter = next((mark for mark in ",;\t" if mark.encode() in first), ",")
+    csv.field_size_limit(2**31 - 1)
     reader = csv.reader(
         io.StringIO(block.data.decode()), delimiter=delimiter, skipinitialspace=True
     )
-    csv.field_size_limit(2**31 - 1)
     rows = [(block.first_line + reader.line_num - 1, [c.strip() for c in row]) for row in reader]
     return [(line, row[:2] + [cell for cell in row[2:] if cell]) for line, row in rows if any(row)]
 
@@ -48,12 +48,18 @@ def looks_like(head: Block) -> bool:
     rows = [row for _, row in _rows(head)]
     if any(len(row) > 1 and _HEADING.search(row[0]) for row in rows[:1]):
         return True
+    if not re.match(rb"[^\n]*[,;]", head.data):  # without a header, a tab follows a mere label
+        return False
     pairs = [row for row in rows if len(row) == 2]
     return 2 * len(pairs) > len(rows) and any(len(row[1].split()) > 1 for row in pairs[1:] or pairs)
 
 
 def _check_shape(path: str, rows: list[tuple[int, list[str]]]) -> None:
     for line, row in rows:
+        if breaks := "".join(row).count("\n"):
+            raise FileError(
+                path, line - breaks, "a quoted cell runs past its line. Close the quote."
+            )
         if len(row) != 2 or not row[0]:
             raise FileError(path, line, f"{_SHAPE} Remove any other column, title or total.")
     for line, row in rows[1:5]:
