@@ -69,10 +69,10 @@ def suggest(typed: str, known: Iterable[str]) -> str:
     """The end of a message about a wrong name: the nearest right one, or all of them."""
     from difflib import get_close_matches
 
-    known = sorted(known)
-    if nearest := get_close_matches(typed.lower(), known, n=1):
-        return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from: {', '.join(known)}." if known else "There are none."
+    spellings = {name.lower(): name for name in sorted(known)}
+    if nearest := get_close_matches(typed.lower(), spellings, n=1):
+        return f"Did you mean {spellings[nearest[0]]!r}?"
+    return f"Choose from: {', '.join(spellings.values())}." if spellings else "There are none."
 
 
 def require(module: str, *, extra: str) -> Any:

@@ -170,6 +170,7 @@ def test_judgments_in_other_formats(files):
     pd.DataFrame({"q_id": ["q", "q"], "doc_id": ["a", "7"], "score": [2, 0]}).to_parquet(
         "parquet.txt"
     )
-    for name in ("json", "beir", "parquet"):
+    files(csv="query,doc,grade\nq,a,2\nq,7,0\n")
+    for name in ("json", "beir", "csv", "parquet"):
         rerank.write_qrels(rerank.read_qrels(f"{name}.txt"), "out")
         assert Path("out").read_text() == "q 0 a 2\nq 0 7 0\n"

@@ -11,7 +11,7 @@ from rerank.formats import read, tables, write
 from rerank.formats.lists import check_lines, read_lines
 from rerank.formats.recognise import looks_like_json
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.formats.text import Text, as_lines, check_names, check_words
+from rerank.formats.text import Separator, Text, as_lines, check_names, check_words
 from rerank.names import matches, name_of, split_last, take
 from rerank.ranking import Ranking
 
@@ -47,11 +47,12 @@ def read_qrels(path: PathLike) -> Qrels:
         if looks_like_json(text.head):
             return Qrels.from_dict(tables.load_nested(text))
         block = text.whole()
-    first = block.head(1).fields()
-    width = 3 if first.counts[0] == 3 else 4
-    if first.counts[0] == width and not matches(first.values, r"\d").any():  # BEIR's header
+    separator: Separator = "commas" if block.head(1).fields().counts[0] == 1 else "spaces"
+    first = block.head(1).fields(separator)
+    width = 3 if len(first.values) == 3 else 4
+    if len(first.values) == width and not matches(first.values, r"\d").any():  # BEIR's header
         block = replace(block, first_line=block.first_line + 1, data=block.data.split(b"\n", 1)[1])
-    fields = block.fields()
+    fields = block.fields(separator)
     if (uneven := fields.counts != width).any():
         raise fields.error(
             fields.starts[uneven.argmax()], f"expected {width} fields. {_QRELS_SHAPE}"
