@@ -24,9 +24,9 @@ from benchmarks.harness import (
 from benchmarks.inputs import data, large_runs, robust03
 
 # ranx's name for each of ours, its normalisation, and its parameters; None stands for a model.
+# Its Borda count is quadratic in depth and takes minutes, so there rankops alone is timed.
 RANX = {
     "rrf": ("rrf", None, {}),
-    "borda": ("bordafuse", None, {}),
     "combsum": ("sum", "min-max", {}),
     "combmnz": ("mnz", "min-max", {}),
     "combanz": ("anz", "min-max", {}),
@@ -46,7 +46,7 @@ RANX = {
     "mapfuse": ("mapfuse", None, {"map_scores": None}),
     "bayesfuse": ("bayesfuse", None, {"log_odds": None}),
 }
-NORMS = {"max": "max", "sum": "sum", "z-score": "zmuv", "rank": "rank", "borda": "borda"}
+NORMS = {"max": "max", "sum": "sum", "z-score": "zmuv", "rank": "rank"}
 RANKOPS = ("rrf", "borda", "combsum", "combmnz", "isr")
 SIZES = {"robust03": "robust03", "large": "7,000 × 1,000 × 3"}
 PATIENCE = 120
@@ -74,6 +74,7 @@ def _rerank_work(size: str) -> Iterator[tuple[str, Work]]:
     separate = _rankings(size)
     rankings, qrels = rerank.align(separate), rerank.read_qrels(_qrels(size))
     yield "unaligned", partial(rerank.fuse, separate, depth="all")
+    yield "borda", partial(rerank.fuse, rankings, "borda", depth="all")
     for method, (_, _, parameters) in RANX.items():
         trained = None in parameters.values() and method != "wmnz"
         model = rerank.fit(rankings, qrels, method) if trained else None
@@ -163,9 +164,9 @@ def one_query(tool: str) -> Work:
 
 def comparisons() -> Iterator[Comparison]:
     for size, title in SIZES.items():
-        for method in ["unaligned", *RANX]:
+        for method in ["unaligned", "borda", *RANX]:
             name = "rrf" if method == "unaligned" else method
-            tools = ["ranx", "rankops"] if name in RANKOPS else ["ranx"]
+            tools = ["ranx"] * (name in RANX) + ["rankops"] * (name in RANKOPS)
             if size == "robust03" or method != "unaligned":  # the large runs have numbers for ids
                 yield Comparison(
                     f"{name}{', matching ids too' * (name != method)}: {title}, in process",
@@ -212,6 +213,14 @@ def agreement() -> None:
             rerank.fuse, rankings, "combsum", norm=norm, depth="all"
         )
         theirs[f"combsum:norm={norm}"] = partial(ranx.fuse, theirs["rrf"].args[0], name, "sum")
+    shallow = [ranking.cut(100) for ranking in rankings]
+    runs = [ranx.Run(ranking.to_dict()) for ranking in shallow]
+    for method, arguments in {
+        "borda": (None, "bordafuse"),
+        "combsum:norm=borda": ("borda", "sum"),
+    }.items():
+        ours[method] = partial(rerank.fuse, shallow, method, depth="all")
+        theirs[method] = partial(ranx.fuse, runs, *arguments)
     for method, work in theirs.items():
         found, expected = ours[method]().to_dict(), work().to_dict()
         gaps = np.array(

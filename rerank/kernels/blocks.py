@@ -76,9 +76,12 @@ def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
 def stream_blocks(
     function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
 ) -> Iterator[R]:
-    """Yield `function(block)` for consecutive slices of rows, each of about `cells` cells."""
+    """Yield `function(block)` for consecutive slices of rows, each of up to `cells` cells."""
     rows, width = shape
-    step = max(1, cells // max(1, width))
+    count = -(-rows // max(1, cells // max(1, width)))
+    if count > 1:  # equal blocks, in a number that two or four threads finish together
+        count += -count % (2 if count < 3 else 4)
+    step = max(1, -(-rows // max(1, count)))
     blocks = [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
     report = on_progress.get()
     for done, result in enumerate(map_ordered(function, blocks), 1):

@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
 from rerank.kernels.blocks import map_blocks, stream_blocks
@@ -141,6 +142,7 @@ def _split(
     items: Items,
     first: int,
     keep: int,
+    floors: Floats,
     operation: int,
     scratch_sums: Floats,
     scratch_keys: Ints,
@@ -169,7 +171,7 @@ def _split(
         for i in range(count):
             column = np.uint32(keys[i])
             keys[np.uint64(others)] = pack(sums[column], int(column))
-            others += sums[column] != 0
+            others += (sums[column] != 0) & (sums[column] > floors[first + row])
             sums[column] = 0
         # Values tied at the cut all go, since a choice among them would hang on item numbers.
         cut, bar = max(0, others - keep), -(1 << 32)
@@ -190,16 +192,18 @@ def split_product(
     items: Items,
     operation: Operation = "product",
     keep: int | None = None,
+    above: ArrayLike = -np.inf,
 ) -> tuple[Array, Graph]:
     """`left @ right` at the listed items, and as a graph at each row's `keep` best other items.
 
-    By default as many are kept as a list is long. Where the right factor is a transposed graph,
-    pass it through `strongest` first.
+    By default as many are kept as a list is long, and only values `above` a bar for each row.
+    Where the right factor is a transposed graph, pass it through `tamed` first.
     """
     _check(left, right, items)
     width, code = right.shape[1], get_args(Operation).index(operation)
     room = max(0, min(width, items.shape[1] if keep is None else keep))
     a, b, listed = rows_of(left), rows_of(right), np.empty(items.shape, np.float32)
+    floors = np.broadcast_to(above, len(items)).astype(np.float64)
     sums, keys = Scratch(width + 1, np.float64), Scratch(2 * width + 1, np.int64)
 
     def multiply(rows: slice) -> tuple[Ints, Items, Array]:
@@ -207,7 +211,9 @@ def split_product(
         columns = np.empty(len(lengths) * room + 1, np.int32)
         values = np.empty(len(columns), np.float32)
         outputs = listed[rows], lengths, columns, values
-        count = _split(a, b, items[rows], rows.start, room, code, sums.array, keys.array, *outputs)
+        count = _split(
+            a, b, items[rows], rows.start, room, floors, code, sums.array, keys.array, *outputs
+        )
         return lengths, columns[:count], values[:count]
 
     return listed, joined(

@@ -57,10 +57,16 @@ class Votes:
         return same.reshape(-1)[:-gap]
 
     @cached_property
+    def _rounds(self) -> list[tuple[int, Bools]]:
+        """Gaps that double, so that each round doubles the stretch that a vote has covered."""
+        count = (len(self._lists) - 1).bit_length()
+        return [(1 << power, self._same_item(1 << power)) for power in range(max(1, count))]
+
+    @cached_property
     def first(self) -> Bools:
         """Whether each vote is its item's first."""
         first: Bools = self.items != PADDING
-        first.reshape(-1)[1:] &= ~self._same_item(1)
+        first.reshape(-1)[1:] &= ~self._rounds[0][1]
         return first
 
     @cached_property
@@ -93,11 +99,11 @@ class Votes:
 
     def by_count(self, factor: Callable[[Floats], Array]) -> Array:
         """At each item's first vote, `factor` of the number of lists that hold the item."""
-        others = np.zeros(self.items.size, np.int16)
-        for gap in range(1, len(self._lists)):
-            others[:-gap] += self._same_item(gap)
-        table = factor(np.arange(1.0, len(self._lists) + 1))
-        return np.asarray(table.take(others.reshape(self.items.shape), mode="clip"))
+        counts = np.ones(self.items.size, np.min_scalar_type(len(self._lists)))
+        for gap, same in self._rounds:
+            counts[:-gap] += counts[gap:] * same
+        table = factor(np.arange(len(self._lists) + 1.0).clip(1))
+        return np.asarray(table.take(counts.reshape(self.items.shape), mode="wrap"))
 
     def pick(self, arrays: Sequence[Array]) -> Array:
         """Each vote's entry in `arrays`, which has one array for each input, such as scores."""
@@ -143,14 +149,12 @@ class Votes:
     def reduce(self, function: np.ufunc, values: Array) -> Floats:
         """At each item's first vote, its votes' values combined, as by np.add or np.maximum."""
         totals = np.array(np.broadcast_to(values, self.items.shape), np.float64, order="C")
-        flat, gap = totals.reshape(-1), 1
-        while gap < len(self._lists):  # each round doubles the stretch that a vote has covered
-            same = self._same_item(gap)
+        flat = totals.reshape(-1)
+        for gap, same in self._rounds:
             if function is np.add:
                 flat[:-gap] += flat[gap:] * same
             else:
                 flat[:-gap] = np.where(same, function(flat[:-gap], flat[gap:]), flat[:-gap])
-            gap *= 2
         return totals
 
     def sum(self, values: Array) -> Floats:

@@ -115,9 +115,7 @@ def _by_thresholds(ranking: Ranking, heights: Array, thresholds: Floats) -> Rank
     # Items may also enter by a shared component alone.
     belongs = _memberships(labels, weights)
     members = strongest(scaled(belongs.sign().T, columns=scale), ranking.depth)
-    best = belongs.multiply(members.max(axis=1).toarray()).max(axis=1).toarray()
-    belongs = scaled(belongs, best > listed[:, -1])  # most lists end higher than any could score
-    mates = split_product(belongs, members, ranking.items, "largest")[1]
+    _, mates = split_product(belongs, members, ranking.items, "largest", above=listed[:, -1])
     return extend(ranking, listed, mates)
 
 
