@@ -77,7 +77,7 @@ def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
     for name, value in data.items():
         if value is not None and not any(name in step.method.parameters for step in steps):
             raise RerankError(f"{' and '.join(specs)} cannot use --{name}. Leave it out.")
-    return [step.given(**data) for step in steps]
+    return [step.given(**data) for step in steps] if data else steps
 
 
 def run_chain(steps: Sequence[Step], inputs: list[Ranking], depth: Depth) -> Ranking:
@@ -152,9 +152,11 @@ def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
     _check_needs(step, inputs)
     if method.fit is not None:
         _check_model(step, inputs)
-    if not any(ranking.depth and ranking.items[:, 0].max() >= 0 for ranking in inputs):
+    if not any(
+        ranking.depth and (ranking.items[0, 0] >= 0 or ranking.lengths.any()) for ranking in inputs
+    ):
         return source
-    omitted = [ranking.omits_query for ranking in inputs]
+    omitted = [source.collection and ranking.omits_query for ranking in inputs]
     # Adding the query shifts every rank, so methods that look at rows alone are spared it.
     if source.collection and not (all(omitted) and method.per_query):
         inputs = [ranking.with_query_first() for ranking in inputs]

@@ -119,15 +119,17 @@ class Ranking:
 
     def _set(self, **fields: Any) -> None:
         for key in ("items", "scores"):
-            if fields[key] is not None:
+            if fields.get(key) is not None:
                 fields[key] = fields[key].view()
-                fields[key].flags.writeable = False
+                fields[key].setflags(write=False)
         vars(self).update(fields)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other attributes, unchecked. Methods want `with_items` instead."""
         result = object.__new__(type(self))
-        result._set(**{key: getattr(self, key) for key in self.__dataclass_fields__} | changes)
+        own = vars(self)
+        vars(result).update({key: own[key] for key in self.__dataclass_fields__})
+        result._set(**changes)
         return result
 
     def check(self) -> None:

@@ -219,7 +219,7 @@ def step(spec: str, *kinds: Kind, **settings: Any) -> Step:
     try:
         given = typed | settings
         framed = method.kind in ("fuser", "reranker") and "top" not in method.parameters
-        top = TOP.convert(given.pop("top", None)) if framed else None
+        top = TOP.convert(given.pop("top")) if framed and "top" in given else None
         return Step(method, bind(method.parameters, given), top)
     except RerankError as error:
         raise RerankError(f"{name}: {error}") from None

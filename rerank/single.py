@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rerank.errors import RerankError
+from rerank.kernels.types import PADDING
 from rerank.pipeline import DEFAULT_FUSER, Chain, Depth, checked_depth, plan, run_aligned
 from rerank.ranking import Ranking
 
@@ -34,32 +36,23 @@ def fuse_one(
         settings: Parameters of the fuser.
     """
     steps = plan(method, "fuser", **settings)
-    numbers: dict[Id, int] = {}
-    rows = []
-    for given in lists:
-        ids = (
-            sorted(given, key=given.__getitem__, reverse=True)
-            if isinstance(given, Mapping)
-            else given
-        )
-        if isinstance(ids, str) or len(set(ids)) < len(ids):
-            raise RerankError(
-                "each input must be a list of distinct ids, or a dict of their scores."
-            )
-        scores = (
-            np.array([[given[one] for one in ids]], float) if isinstance(given, Mapping) else None
-        )
-        if scores is not None and np.isnan(scores).any():
-            raise RerankError("a score is NaN. Give it a number.")
-        rows.append(
-            (np.array([[numbers.setdefault(one, len(numbers)) for one in ids]], np.int32), scores)
-        )
-    if not numbers:
+    known = list(dict.fromkeys(chain.from_iterable(lists)))
+    numbers = dict(zip(known, range(len(known)), strict=True))
+    inputs = [_ranking(given, numbers) for given in lists]
+    if not known:
         return []
-    inputs = [
-        _blank().replace(items=items, scores=scores, n_items=len(numbers)) for items, scores in rows
-    ]
-    fused, known = run_aligned(steps, inputs), list(numbers)
-    return [
-        known[item] for item in fused.items[0, : checked_depth(depth, None)].tolist() if item >= 0
-    ]
+    fused = run_aligned(steps, inputs).items[0, : checked_depth(depth, None)]
+    return list(map(known.__getitem__, fused[fused != PADDING].tolist()))
+
+
+def _ranking(given: Sequence[Id] | Mapping[Id, float], numbers: dict[Id, int]) -> Ranking:
+    ids, scores = given, None
+    if isinstance(given, Mapping):
+        ids = sorted(given, key=given.__getitem__, reverse=True)
+        scores = np.array([[given[one] for one in ids]], float)
+        if np.isnan(scores).any():
+            raise RerankError("a score is NaN. Give it a number.")
+    elif isinstance(given, str) or len(set(given)) < len(given):
+        raise RerankError("each input must be a list of distinct ids, or a dict of their scores.")
+    items = np.fromiter(map(numbers.__getitem__, ids), np.int32, len(ids))
+    return _blank().replace(items=items[None], scores=scores, n_items=len(numbers))

@@ -94,4 +94,6 @@ def map_blocks(
     function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
 ) -> list[R]:
     """Run `function` on every block of rows, and return its results in order."""
+    if shape[0] == 1:  # a service's single query is spared the machinery
+        return [function(slice(0, 1))]
     return list(stream_blocks(function, shape, cells))

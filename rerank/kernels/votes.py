@@ -1,5 +1,6 @@
 """Merging lists: gather every input's votes for an item, score them, and sort."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
@@ -48,6 +49,15 @@ class Votes:
         self.items: Ints = packed
         """The item of each vote. Padding has -1, and is ignored."""
 
+        # Gaps that double, so that each round doubles the stretch that a vote has covered.
+        gaps = [1 << power for power in range((len(lists) - 1).bit_length() or 1)]
+        self._rounds = [(gap, self._same_item(gap)) for gap in gaps]
+        self.first: Bools = packed != PADDING
+        """Whether each vote is its item's first."""
+        self.first.reshape(-1)[1:] &= ~self._rounds[0][1]
+        self.pool: Ints = self.first.view(np.uint8).sum(axis=1, keepdims=True, dtype=np.int32)
+        """A column: how many items each query has votes for."""
+
     def _same_item(self, gap: int) -> Bools:
         """Flattened: whether each vote is for the same item as the one `gap` further on."""
         flat = self.items.reshape(-1)
@@ -55,24 +65,6 @@ class Votes:
         np.equal(flat[:-gap], flat[gap:], out=same.reshape(-1)[:-gap])
         same[:, -gap:] = False
         return same.reshape(-1)[:-gap]
-
-    @cached_property
-    def _rounds(self) -> list[tuple[int, Bools]]:
-        """Gaps that double, so that each round doubles the stretch that a vote has covered."""
-        count = (len(self._lists) - 1).bit_length()
-        return [(1 << power, self._same_item(1 << power)) for power in range(max(1, count))]
-
-    @cached_property
-    def first(self) -> Bools:
-        """Whether each vote is its item's first."""
-        first: Bools = self.items != PADDING
-        first.reshape(-1)[1:] &= ~self._rounds[0][1]
-        return first
-
-    @cached_property
-    def pool(self) -> Ints:
-        """A column: how many items each query has votes for."""
-        return np.asarray(self.first.view(np.uint8).sum(axis=1, keepdims=True, dtype=np.int32))
 
     @cached_property
     def lengths(self) -> Ints:
@@ -148,7 +140,8 @@ class Votes:
 
     def reduce(self, function: np.ufunc, values: Array) -> Floats:
         """At each item's first vote, its votes' values combined, as by np.add or np.maximum."""
-        totals = np.array(np.broadcast_to(values, self.items.shape), np.float64, order="C")
+        totals = np.empty(self.items.shape)
+        totals[:] = values
         flat = totals.reshape(-1)
         for gap, same in self._rounds:
             if function is np.add:
@@ -163,7 +156,7 @@ class Votes:
 
     def rank(self, scores: Floats, out_items: Items, out_scores: Floats) -> None:
         """Write each query's items by falling score, and those scores."""
-        if np.isnan(scores.sum()) and np.isnan(scores[self.first]).any():
+        if math.isnan(scores.sum()) and np.isnan(scores[self.first]).any():
             raise FloatingPointError("a fused score is NaN")
         height, width = self.items.shape
         starts, mask = np.arange(height)[:, None] * width, (1 << self._places.bits) - 1
@@ -178,11 +171,12 @@ class Votes:
         by_place[(self._place + starts).reshape(-1)] = scores.reshape(-1)
         by_place.take(keys, out=out_scores, mode="clip")
         self._joined.take(self._places.column, axis=1).take(keys, out=out_items, mode="clip")
-        spare = np.arange(self.pool.min(), width) >= self.pool
-        np.copyto(out_items[:, self.pool.min() :], PADDING, where=spare)
-        np.copyto(out_scores[:, self.pool.min() :], -np.inf, where=spare)
-        split = (out_scores[:, 1:] > out_scores[:, :-1]).any(axis=1)  # ties, but for rounding
-        out_scores[split] = np.minimum.accumulate(out_scores[split], axis=1)
+        least = self.pool.min()
+        spare = np.arange(least, width) >= self.pool
+        out_items[:, least:][spare], out_scores[:, least:][spare] = PADDING, -np.inf
+        if (rises := out_scores[:, 1:] > out_scores[:, :-1]).any():  # ties, but for rounding
+            split = rises.any(axis=1)
+            out_scores[split] = np.minimum.accumulate(out_scores[split], axis=1)
 
 
 def merge(lists: Sequence[Items], score: Callable[[Votes], Array]) -> tuple[Items, Floats]:
