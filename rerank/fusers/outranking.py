@@ -1,0 +1,53 @@
+"""The outranking approach."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rerank import Count, Ranking, Share, Weights, fuser
+from rerank.toolbox import Array
+from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
+
+_NOISE = 1e-9  # a share that is met exactly must not be missed by rounding
+
+
+@fuser(per_query=True)
+def outranking(
+    rankings: Sequence[Ranking],
+    *,
+    preference: Share = 0.0,
+    veto: Share = 0.75,
+    concordance: Share = 0.0,
+    discordance: Share = 0.25,
+    distil: bool = False,
+    candidates: Count = CANDIDATES,
+    weights: Weights = (),
+) -> Ranking:
+    """Outranking: a outranks b if enough inputs agree, and few enough object strongly.
+
+    Farah and Vanderpooten, SIGIR 2007. An item scores the weight that agrees, summed over the
+    items that it outranks. A list puts what it lacks level with each other, far below the rest.
+
+    Args:
+        preference: An input agrees if a leads b by this share of all the query's candidates.
+        veto: An input objects if a trails b by this share of them.
+        concordance: The least share of the inputs that must agree.
+        discordance: The greatest share of the inputs that may object.
+        distil: Order as the paper does instead: take out the items that outrank the most, less
+            those that outrank them, and repeat with what is left.
+        candidates: How many of the leading Borda candidates are compared. The rest follow.
+        weights: How much each input counts.
+    """
+
+    def score(contest: Contest) -> Array:
+        total = contest.weights.sum()
+        agreeing = contest.ahead(int(preference * contest.pool + _NOISE))
+        objecting = contest.behind(max(1, int(veto * contest.pool + _NOISE)))
+        outranks = objecting <= (discordance + _NOISE) * total
+        outranks &= agreeing >= (concordance - _NOISE) * total
+        np.fill_diagonal(outranks, False)
+        if distil:
+            return -contest.distillation(outranks)
+        return np.asarray(np.einsum("ab,ab->a", agreeing, outranks))
+
+    return by_contest(rankings, weights, candidates, score)
