@@ -30,7 +30,7 @@ SHALLOW, DEEP, LARGE = "robust03 at depth 50", "robust03", "7,000 × 1,000 × 3"
 
 def flagr(method: str) -> Any:
     module, name = FLAGR[method].split(".")
-    return getattr(importlib.import_module(f"pyflagr.{module}"), name)()
+    return getattr(importlib.import_module(f"pyflagr.{module}"), name)(eval_pts=10)
 
 
 def write_flagr_input(rankings: Sequence[Any], path: Path) -> None:

@@ -28,12 +28,14 @@ def tally(ranks: Items, weights: Floats, gap: int) -> Floats:
 
 
 @kernel
-def _widen(out: Array) -> None:
+def _widen(scratch_row: Array, out: Array) -> None:
+    onward = scratch_row  # a copy, since a loop over two rows of one array is not vectorised
     for via in range(len(out)):
-        onward = out[via]
+        for b in range(len(out)):
+            onward[b] = out[via, b]
         for a in range(len(out)):
             widths, first = out[a], out[a, via]
-            if first > 0 and a != via:
+            if first > 0:
                 for b in range(len(widths)):
                     widths[b] = max(widths[b], min(first, onward[b]))
 
@@ -41,8 +43,8 @@ def _widen(out: Array) -> None:
 def widest_paths(margins: Floats) -> Items:
     """At [a, b]: the weakest win on the strongest path of wins from a to b, in some unit, or 0."""
     # Minima and maxima of integers vectorise; those of floats, which may be NaN, do not.
-    widths = np.ceil(margins.clip(0) * (2**30 / max(1, margins.max()))).astype(np.int32)
-    _widen(widths)
+    widths: Items = np.ceil(margins.clip(0) * (2**30 / max(1, margins.max()))).astype(np.int32)
+    _widen(widths[0].copy(), widths)
     return widths
 
 
@@ -100,7 +102,7 @@ def kemeny_order(margins: Floats, exact: int) -> Ints:
     """
     wins = margins > 0
     reaches = (wins | np.eye(len(wins), dtype=bool)).view(np.uint8)
-    _widen(reaches)
+    _widen(reaches[0].copy(), reaches)
     component = (reaches & reaches.T).argmax(axis=1)
     # Whatever reaches a component reaches those after it too, so this count sorts them.
     order = np.lexsort((-wins.sum(axis=1), component, reaches.sum(axis=0)))
