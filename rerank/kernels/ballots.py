@@ -28,6 +28,7 @@ class Ballots:
         (height, inputs), depth = self.lengths.shape, max(1, int(self.lengths.max()))
         self.listed = np.arange(depth) < self.lengths[:, :, None]
         """Queries × inputs × ranks: whether the list has an item there."""
+        self._shares = votes.leftovers
         self._shape = height, max(1, int(self.pool.max()))
         self._starts = np.arange(height)[:, None] * self._shape[1]
 
@@ -57,18 +58,17 @@ class Ballots:
         return np.asarray(table.take(self._lists, mode="clip"))
 
     @cached_property
-    def _points(self) -> tuple[Floats, Floats]:
-        """What each list gives to every candidate, and what a place is worth beyond that."""
-        share = np.where(self.lengths > 0, (self.pool - self.lengths + 1) / 2, 0)
-        beyond = (self.pool - share)[:, :, None] - np.arange(self.listed.shape[2])
-        return share, beyond * self.listed
+    def _points(self) -> Floats:
+        """What each place is worth beyond the share that its list gives to every candidate."""
+        top = (self.pool - self._shares)[:, :, None]
+        return np.asarray((top - np.arange(self.listed.shape[2])) * self.listed)
 
     def borda(self, weights: Floats) -> Floats:
-        """The table of Borda counts, under weights that may differ from query to query."""
-        share, beyond = self._points
-        points = (beyond * weights[..., None]).reshape(-1)
+        """The table of Borda counts, under weights for each query and input."""
+        points = (self._points * weights[:, :, None]).reshape(-1)
         totals = np.bincount(self._lists.reshape(-1), points, self._shape[0] * self._shape[1])
-        return np.asarray(totals.reshape(self._shape) + (share * weights).sum(1, keepdims=True))
+        shared = (self._shares * weights).sum(axis=1, keepdims=True)
+        return np.asarray(totals.reshape(self._shape) + shared)
 
     def positions(self, scores: Floats) -> Floats:
         """Each candidate's rank by falling score, from 0. Rounding noise breaks no tie."""
