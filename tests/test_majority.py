@@ -363,7 +363,7 @@ def from_flagr(method, inputs, folder):
         ("outranking", 50, lambda score, _: score, 0),
         ("rra", 1000, lambda score, _: min(1, 10**-score), 1e-6),
         # Ties in a round's order fall differently, which shifts the weights a little.
-        ("dibra", 1000, lambda score, pool: score / pool, 0.005),
+        ("dibra", 1000, lambda score, pool: score / pool, 0.001),
     ],
 )
 def test_scores_equal_pyflagr(robust03, tmp_path, method, depth, convert, slack):
