@@ -35,14 +35,14 @@ def fuse(
     Args:
         rankings: The inputs. They line up by query id, or by row where they have no ids.
         method: A fuser such as "rrf" or "rrf:k=10", or a list: a fuser, then re-rankers. By
-            default "rrf", or the fuser of the `model` that is given.
+            default "rrf", or what the `model` that is given was tuned with.
         depth: How many items to keep for each query, or "all". By default, as many as the
             deepest input has; matrices count for at most 1,000.
         settings: Parameters of the fuser, such as `k=60` or `weights=[2, 1]`.
     """
     model = settings.get("model")
     steps = plan(
-        method or (model.method if isinstance(model, Fitted) else DEFAULT_FUSER),
+        method or (model.chain if isinstance(model, Fitted) else DEFAULT_FUSER),
         "fuser",
         **settings,
     )

@@ -36,11 +36,15 @@ class Fitted:
     """What a fuser learned: some numbers for each input.
 
     Attributes:
-        method: The fuser's name.
+        chain: The fuser with its settings, and any re-rankers that were tuned to follow it.
         values: The numbers, in the order of the inputs.
         inputs: The inputs' file names, where they had any.
     """
 
-    method: str
+    chain: Sequence[str]
     values: Sequence[Floats]
     inputs: Sequence[str | None]
+
+    @property
+    def method(self) -> str:
+        return self.chain[0].partition(":")[0]

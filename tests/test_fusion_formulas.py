@@ -143,7 +143,7 @@ RUN = Ranking.from_lists(
 )
 def test_trained_fusers_on_a_worked_example(files, method, expected):
     rerank.write_model(rerank.fit([RUN], Qrels("qqr", "abc", [1, 1, 1]), method), "model.json")
-    scores = rerank.fuse([RUN], method, model=rerank.read_model("model.json")).to_dict()["q"]
+    scores = rerank.fuse([RUN], model=rerank.read_model("model.json")).to_dict()["q"]
     assert [scores[item] for item in RUN.to_lists()[0]] == pytest.approx(expected)
 
 

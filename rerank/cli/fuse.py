@@ -38,7 +38,7 @@ def command(
     settings: dict[str, Any] = {} if weights is None else {"weights": weights}
     if model is not None:
         settings["model"] = rerank.read_model(model)
-    methods = methods or (settings["model"].method if model else DEFAULT_FUSER,)
+    methods = methods or (tuple(settings["model"].chain) if model else (DEFAULT_FUSER,))
     plan(methods, "fuser", **settings)
     rankings = inputs.read(paths, matrix_depth(output.depth))
     before = dict(zip(paths, scoring.score(rankings), strict=False))

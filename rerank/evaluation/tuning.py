@@ -79,7 +79,7 @@ class _Trials:
             ranking.origin.path and PurePath(ranking.origin.path).name for ranking in self.inputs
         ]
         values = step.method.fit(training, **step.settings_for(step.method.fit))
-        return Fitted(step.method.name, [np.asarray(row, np.float64) for row in values], names)
+        return Fitted([step.spec], [np.asarray(row, np.float64) for row in values], names)
 
     def run(self, steps: Steps, known: Ints) -> Floats:
         """Every query's score, after learning from the `known` ones if the chain learns."""
@@ -152,9 +152,10 @@ def tune(
         held_out[fold_of == fold] = trials.run(choose(known), known)[fold_of == fold]
     everyone = np.arange(len(groups))
     best = choose(everyone)
+    methods = [step.spec for step in best]
     return Tuned(
-        [step.spec for step in best],
-        trials.fit(best[0], everyone) if best[0].method.fit else None,
+        methods,
+        replace(trials.fit(best[0], everyone), chain=methods) if best[0].method.fit else None,
         metric,
         float(held_out.mean()),
         float(trials.run(best, everyone).mean()),

@@ -21,7 +21,7 @@ def write_model(model: Fitted, path: PathLike) -> None:
     with writing(path) as stream:
         stream.write(
             json.dumps(
-                {"rerank_model_version": VERSION, "method": model.method, "inputs": inputs}
+                {"rerank_model_version": VERSION, "methods": list(model.chain), "inputs": inputs}
             ).encode()
             + b"\n"
         )
@@ -34,10 +34,9 @@ def read_model(path: PathLike) -> Fitted:
         newer = saved["rerank_model_version"] > VERSION
         if not newer:
             values = [np.array(one["values"], np.float64).reshape(-1) for one in saved["inputs"]]
-            if np.isfinite(np.concatenate(values)).all():
-                return Fitted(
-                    str(saved["method"]), values, [one["name"] for one in saved["inputs"]]
-                )
+            chain = list(map(str, saved["methods"]))
+            if chain and np.isfinite(np.concatenate(values)).all():
+                return Fitted(chain, values, [one["name"] for one in saved["inputs"]])
     except (KeyError, TypeError, ValueError):
         newer = False
     cause = (
