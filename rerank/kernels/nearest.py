@@ -180,7 +180,7 @@ def nearest(
         scales = [np.einsum("ij,ij->i", v, v, dtype=np.float64) ** -0.5 for v in sets]
 
     # Centred, and at most 1 in size, vectors lose the least to float32.
-    step = max(1, len(gallery) // 1024)
+    step = max(1, len(gallery) // 128)
     centre = (sets[0][::step] * scales[0][::step, None]).mean(axis=0)
     unit = 1.0 if normalise else max(max(float(v.max()), -float(v.min())) for v in sets) or 1.0
 
@@ -188,11 +188,13 @@ def nearest(
         screened = np.empty(vectors.shape, np.float32)
 
         def fill(block: slice) -> Array:
-            centred = (vectors[block] * scale[block, None] - centre) / unit
-            screened[block] = centred
-            return np.asarray(np.einsum("ij,ij->i", centred, centred), np.float32)
+            rows = vectors[block] * scale[block, None] if normalise else vectors[block]
+            centred = np.divide(rows - centre.astype(rows.dtype), unit, out=screened[block])
+            return np.asarray(np.einsum("ij,ij->i", centred, centred))
 
-        return _Points(vectors, scale, screened, np.concatenate(map_blocks(fill, vectors.shape)))
+        return _Points(
+            vectors, scale, screened, np.concatenate(map_blocks(fill, vectors.shape, 1 << 18))
+        )
 
     points = [prepare(*pair) for pair in zip(sets, scales, strict=True)]
     with blas_threads(1):  # the tiles are the unit of parallel work
