@@ -143,7 +143,8 @@ def bind(parameters: dict[str, Parameter], given: dict[str, Any]) -> dict[str, A
     """The keyword arguments for a call, checked and converted."""
     arguments = {}
     for name, value in given.items():
-        parameter = parameters.get(name.replace("-", "_").rstrip("_"))
+        spelled = name.replace("-", "_").rstrip("_")
+        parameter = parameters.get(spelled) or parameters.get(spelled.lower())  # UDLF writes K
         if parameter is None:
             raise RerankError(f"there is no parameter {name!r}. {suggest(name, parameters)}")
         arguments[parameter.keyword] = parameter.convert(value)

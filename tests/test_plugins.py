@@ -45,7 +45,7 @@ def test_parameters_come_from_the_signature():
     ):
         return ranking.noted("hello", seen=(k, mode, on, sizes, lambda_))
 
-    result = rerank.refine(Ranking(ITEMS), "probe:k=none,sizes=1,2,mode=b,on=true,lambda=1e-2")
+    result = rerank.refine(Ranking(ITEMS), "probe:K=none,sizes=1,2,mode=b,on=true,lambda=1e-2")
     assert result.products["seen"] == (None, "b", True, [1, 2], 0.01)
     assert result.notes == ("hello",)
     for wrong in ("k=0", "k=1.5", "k=nan", "mode=c", "on=maybe", "lambda=x"):
