@@ -38,14 +38,11 @@ class RowError(RerankError):
 @contextmanager
 def rows_as_lines(path: str, lines: Ints) -> Iterator[None]:
     """Restate errors as faults of a file, in which row i stood on `lines[i]`."""
-    try:
-        yield
-    except FileError:
-        raise
-    except RowError as error:
-        raise FileError(path, int(lines[error.row]), error.cause) from None
-    except RerankError as error:
-        raise FileError(path, None, str(error)) from None
+    with blaming(path):
+        try:
+            yield
+        except RowError as error:
+            raise FileError(path, int(lines[error.row]), error.cause) from None
 
 
 @contextmanager

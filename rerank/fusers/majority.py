@@ -24,7 +24,6 @@ def condorcet(
 
     Args:
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
     return by_contest(rankings, weights, candidates, lambda c: (c.margins() > 0).sum(axis=1))
 
@@ -39,7 +38,6 @@ def copeland(
 
     Args:
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def points(contest: Contest) -> Array:
@@ -58,7 +56,6 @@ def schulze(
 
     Args:
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def wins(contest: Contest) -> Array:
@@ -84,7 +81,6 @@ def kemeny(
     Args:
         exact: The largest component that is solved exactly. Each further item doubles the time.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
     return by_contest(
         rankings, weights, candidates, lambda c: len(c) - np.argsort(c.kemeny_order(exact))

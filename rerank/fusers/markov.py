@@ -58,7 +58,6 @@ def mc1(
     Args:
         jump: The chance of going to any candidate instead.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def moves(contest: Contest) -> Floats:
@@ -83,7 +82,6 @@ def mc2(
     Args:
         jump: The chance of going to any candidate instead.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def moves(contest: Contest) -> Floats:
@@ -107,7 +105,6 @@ def mc3(
     Args:
         jump: The chance of going to any candidate instead.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def moves(contest: Contest) -> Floats:
@@ -136,7 +133,6 @@ def mc4(
         only_both: Count only the lists that hold both items, as the paper does for partial lists.
             Otherwise a list prefers what it holds to what it lacks.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def moves(contest: Contest) -> Floats:

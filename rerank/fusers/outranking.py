@@ -36,7 +36,6 @@ def outranking(
         distil: Order as the paper does instead: take out the items that outrank the most, less
             those that outrank them, and repeat with what is left.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
-        weights: How much each input counts.
     """
 
     def score(contest: Contest) -> Array:

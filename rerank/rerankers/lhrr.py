@@ -39,7 +39,7 @@ def _round(ranking: Ranking, k: int) -> tuple[Ranking, Floats]:
 def _rounds(ranking: Ranking, k: int, t: int, prior: Array | int = 0) -> tuple[Ranking, Floats]:
     ranking = ranking.reorder(prior - mutual_ranks(ranking))
     for _ in range(t):
-        ranking = ranking.with_items(ranking.items)  # the last round's scores need not be held
+        ranking = ranking.replace(scores=None)  # the last round's scores need not be held
         ranking, trust = _round(ranking, k)
     return ranking, trust
 

@@ -130,7 +130,7 @@ def rfe(
         ranking = ranking.reorder(_shared(ranking, k) / ranks)
     ranking = _by_confidence(ranking, k)
     if perform_ccs:
-        ranking = ranking.with_items(ranking.items)  # its scores need not be held
+        ranking = ranking.replace(scores=None)  # its scores need not be held
         ranking = _by_components(ranking, k, th_cc)
     if rerank_by_emb or export:
         labels, _, embeddings = _components(ranking, k, th_cc)
