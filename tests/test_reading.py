@@ -250,3 +250,9 @@ def test_a_column_of_ids_is_not_taken_for_values(files):
         rerank.read_features("a.txt")
     assert rerank.read_features("a.txt", named=True).vectors.shape == (3, 1)
     assert rerank.read_features("a.txt", named=False).vectors.shape == (3, 2)
+
+
+def test_a_short_lists_file_drops_no_features(files):
+    files(a="x,1.5\ny,2.5\nz,3.5\n", lists="z\nx\n")
+    with pytest.raises(RerankError, match=r"3 rows, but lists\.txt has 2 names"):
+        rerank.read_features("a.txt", "lists.txt")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.errors import FileError, RerankError, blaming, rows_as_lines
 from rerank.features import Features
 from rerank.formats import npz
 from rerank.formats.lists import read_lists
@@ -43,7 +43,10 @@ def read_features(
     if lists is None:
         return features
     names = read_lists(lists)
-    with rows_as_lines(label(path), np.arange(len(features)) + 1):
+    if len(names) != len(features):
+        cause = f"it has {len(features)} rows, but {label(lists)} has {len(names)} names."
+        raise FileError(label(path), None, cause)
+    with blaming(label(path)):
         return features.named(names)
 
 
