@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from rerank.collection import is_collection
+from rerank.collection import is_collection, own_cells
 from rerank.errors import RerankError, RowError
 from rerank.kernels.rows import pad_rows, renumber
 from rerank.kernels.types import PADDING, Floats, Items
@@ -28,6 +28,8 @@ from rerank.names import (
 from rerank.runs import sort_run
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     from rerank.ranking import Ranking
 
 Arguments = dict[str, Any]
@@ -179,3 +181,20 @@ def to_table(ranking: Ranking) -> pa.Table:
         "score": to_arrow(scores_of(ranking)[listed]),
     }
     return pa.table(columns)
+
+
+def to_networkx(ranking: Ranking) -> nx.DiGraph[int]:
+    import networkx as nx
+
+    if not ranking.collection:
+        raise RerankError("a graph needs a collection, in which each item is a query.")
+    rows, ranks = np.nonzero((ranking.items != PADDING) & ~own_cells(ranking.items))
+    columns = rows, ranking.items[rows, ranks], ranks, scores_of(ranking)[rows, ranks]
+    names = take(ranking.item_names, np.arange(len(ranking))).to_pylist()
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from((item, {"name": name}) for item, name in enumerate(names))
+    graph.add_edges_from(
+        (query, item, {"rank": rank, "score": score, "weight": 1 / (1 + rank)})
+        for query, item, rank, score in zip(*(column.tolist() for column in columns), strict=True)
+    )
+    return graph

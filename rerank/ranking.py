@@ -17,6 +17,7 @@ from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.names import Names, NamesLike, as_names, distinct, name_of
 
 if TYPE_CHECKING:
+    import networkx as nx
     import pandas as pd
     from numpy.typing import ArrayLike
 
@@ -321,6 +322,14 @@ class Ranking:
     def to_frame(self) -> pd.DataFrame:
         """A pandas frame with the columns query, item, rank (from 1) and score."""
         return interop.to_table(self).to_pandas()
+
+    def to_networkx(self) -> nx.DiGraph[int]:
+        """A collection as a graph, from each query to the other items in its list. `cut` it first.
+
+        Nodes are item numbers, with a `name`. Edges have a `rank`, a `score`, and the `weight`
+        1 / (1 + rank), which is positive whatever the scores are.
+        """
+        return interop.to_networkx(self)
 
     def to_distances(self) -> Floats:
         """The queries × items matrix. Unlisted items are farther than any listed one."""

@@ -126,3 +126,10 @@ def test_it_prints_readably():
     assert repr(Ranking.from_lists({"q": list("abcdefg")})) == (
         "Ranking: 1 lists of depth 7, queries against 7 items\n  q: a b c d e f …"
     )
+
+
+def test_a_collection_as_a_networkx_graph():
+    graph = Ranking.from_lists([["a", "c", "b"], ["b"], ["c", "a"]]).to_networkx()
+    assert dict(graph.nodes(data="name")) == {0: "a", 1: "b", 2: "c"}
+    assert list(graph.edges(data="rank")) == [(0, 2, 1), (0, 1, 2), (2, 0, 1)]
+    assert graph[0][1]["weight"] == 1 / 3
