@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any, cast, get_args
 
 from rerank.errors import FileError, RerankError, suggest
-from rerank.formats import matrix, npz, ranked_lists, submission, tables, trec
+from rerank.formats import matrix, nested, npz, ranked_lists, submission, tables, trec
 from rerank.formats.lists import read_lists
 from rerank.formats.options import Format, Layout, Options
 from rerank.formats.recognise import recognise
@@ -27,7 +27,7 @@ _TEXT_FORMATS: dict[str, tuple[Reader, Writer]] = {
     "numeric1": (ranked_lists.read, ranked_lists.write),
     "distance": (matrix.read, matrix.write),
     "similarity": (matrix.read, matrix.write),
-    "json": (tables.read_json, tables.write_json),
+    "json": (nested.read_json, nested.write_json),
     "trec": (trec.read, trec.write),
     "submission": (submission.read, submission.write),
 }

@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 from rerank.errors import FileError
+from rerank.formats.nested import load_json
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.formats.tables import load_json
 from rerank.formats.text import Text
 from rerank.training import Fitted
 

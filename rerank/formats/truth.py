@@ -7,7 +7,7 @@ import numpy as np
 from rerank.errors import FileError, blaming, rows_as_lines
 from rerank.evaluation.classes import Classes
 from rerank.evaluation.qrels import Answers, Qrels
-from rerank.formats import read, tables, write
+from rerank.formats import nested, read, tables, write
 from rerank.formats.lists import check_lines, read_lines
 from rerank.formats.recognise import looks_like_json
 from rerank.formats.streams import PathLike, label, reading, writing
@@ -45,7 +45,7 @@ def read_qrels(path: PathLike) -> Qrels:
             return Qrels.from_frame(tables.load_parquet(label(path), stream))
         text = Text(label(path), stream)
         if looks_like_json(text.head):
-            return Qrels.from_dict(tables.load_nested(text))
+            return Qrels.from_dict(nested.load_nested(text))
         block = text.whole()
     separator: Separator = "commas" if block.head(1).fields().counts[0] == 1 else "spaces"
     first = block.head(1).fields(separator)
