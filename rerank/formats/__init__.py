@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, cast, get_args
 
 from rerank.errors import FileError, RerankError, suggest
-from rerank.formats import matrix, nested, npz, ranked_lists, submission, tables, trec
+from rerank.formats import matrix, nested, npz, parts, ranked_lists, submission, tables, trec
 from rerank.formats.lists import read_lists
 from rerank.formats.options import Format, Layout, Options
 from rerank.formats.recognise import recognise
@@ -71,6 +71,8 @@ def read(
 
 def read_with(path: PathLike, options: Options) -> Ranking:
     """`read`, except that `options.depth` cuts only matrices."""
+    if path != "-" and Path(path).is_dir():
+        return parts.read(path, options)
     with reading(path) as stream:
         if stream.peek(6).startswith((npz.NPZ_MAGIC, npz.NPY_MAGIC)):
             return npz.read(label(path), stream, options)
@@ -93,6 +95,9 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
         format: By default the one that the extension tells, else the one that was read.
     """
     _check_choice("format", format, Format)
+    if format is None and parts.is_named(path):
+        parts.write(ranking, path)
+        return
     format = format or told_by_extension(path) or _default_format(ranking)
     if format in ("numeric", "numeric1", "distance", "similarity") and not ranking.numbered:
         raise RerankError(

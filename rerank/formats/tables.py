@@ -20,13 +20,16 @@ def load_parquet(path: str, stream: BufferedReader) -> pa.Table:
     from pyarrow.parquet import ParquetFile
 
     try:
-        return ParquetFile(pa.BufferReader(stream.read())).read()
+        return ParquetFile(pa.BufferReader(stream.read()), page_checksum_verification=True).read()
     except (pa.ArrowException, OSError) as error:
         raise FileError(path, None, f"it is damaged or cut short ({error}).") from None
 
 
 def read_parquet(path: str, stream: BufferedReader, options: Options) -> Ranking:
-    table = load_parquet(path, stream)
+    return from_table(path, load_parquet(path, stream), options)
+
+
+def from_table(path: str, table: pa.Table, options: Options) -> Ranking:
     with blaming(path):
         return _ranking(
             interop.from_records(*interop.columns_of(table)), options, Origin(path, "parquet")

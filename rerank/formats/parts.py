@@ -1,0 +1,313 @@
+"""A Ranking as a folder of Parquet files, of which any rows can be read or written apart.
+
+Each part has a line for each of some consecutive queries, with its item numbers and scores as
+lists. The names of the numbers are in files of their own, and the manifest says the rest.
+"""
+
+import json
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rerank.errors import FileError, RerankError, blaming
+from rerank.formats import tables
+from rerank.formats.options import Options
+from rerank.formats.streams import PathLike, label, reading, writing
+from rerank.kernels.blocks import map_ordered
+from rerank.kernels.rows import pad_rows
+from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.names import Names, as_names, to_arrow, to_numpy
+from rerank.ranking import Origin, Ranking, ScoreKind
+
+VERSION = 1
+MANIFEST = "_rerank.json"
+PART_CELLS = 1 << 22
+_FEWEST_PARTS = 8  # so that even a small job is shared out
+_OURS = re.compile(r"_rerank\.json|(_items|_queries|part-\d+)\.parquet")
+
+
+@dataclass(frozen=True)
+class Part:
+    """What the manifest says of one file.
+
+    Attributes:
+        own_rank: The best rank, from 0, at which a list holds the number of its own row.
+    """
+
+    rows: int
+    depth: int
+    score_kind: ScoreKind | None
+    own_rank: int | None
+
+
+def is_named(path: PathLike) -> bool:
+    """Whether output to this path is meant to be a folder of parts."""
+    return Path(path).suffix.lower() == ".parts"
+
+
+def has_manifest(path: PathLike) -> bool:
+    return (Path(path) / MANIFEST).is_file()
+
+
+def split(count: int, depth: int) -> list[slice]:
+    """The rows of each part. Sizes are powers of two, so that different inputs' parts nest."""
+    most = min(PART_CELLS // max(1, depth), -(-count // _FEWEST_PARTS))
+    step = 1 << max(0, most.bit_length() - 1)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def _file(folder: Path, number: int) -> Path:
+    return folder / f"part-{number:06}.parquet"
+
+
+# Writing
+
+
+def write(ranking: Ranking, path: PathLike) -> None:
+    def one(numbered: tuple[int, slice]) -> Part:
+        number, rows = numbered
+        scores = None if ranking.scores is None else ranking.scores[rows]
+        lists = ranking.replace(items=ranking.items[rows], scores=scores)
+        return write_part(folder, number, rows.start, lists)
+
+    with staging(path) as folder:
+        finish(folder, ranking, list(map_ordered(one, enumerate(split(*ranking.items.shape)))))
+
+
+def write_part(folder: Path, number: int, first: int, lists: Ranking) -> Part:
+    """Write the lists of the queries from `first` on. Doing so again is harmless."""
+    queries, listed = np.arange(first, first + len(lists)), lists.items != PADDING
+    ends = to_arrow(np.append(0, np.cumsum(lists.lengths)))
+    columns = {"query": to_arrow(queries)} | {
+        name: pa.LargeListArray.from_arrays(ends, to_arrow(values[listed]))
+        for name, values in {"items": lists.items, "scores": lists.scores}.items()
+        if values is not None
+    }
+    _save(_file(folder, number), columns)
+    own = (lists.items == queries[:, None]).any(axis=0)
+    return Part(
+        len(lists),
+        lists.depth,
+        None if lists.scores is None else lists.score_kind,
+        int(own.argmax()) if own.any() else None,
+    )
+
+
+def finish(folder: Path, outline: Ranking, parts: Sequence[Part]) -> None:
+    """Add the names and the manifest. Of `outline`, the lists do not matter."""
+    queries = None if outline.collection else outline.query_names
+    named = {"items": outline.item_names, "queries": queries}
+    for what, names in named.items():
+        if names is not None:
+            _save(folder / f"_{what}.parquet", {"name": names})
+    manifest = {
+        "rerank_parts_version": VERSION,
+        "n_items": int(outline.n_items),
+        "collection": bool(outline.collection),
+        "numbered": bool(outline.numbered),
+        "named": [what for what, names in named.items() if names is not None],
+        "parts": list(map(asdict, parts)),
+    }
+    with writing(folder / MANIFEST) as stream:
+        stream.write(json.dumps(manifest, indent=1).encode())
+
+
+def _save(path: Path, columns: dict[str, pa.Array]) -> None:
+    from pyarrow.parquet import write_table
+
+    with writing(path) as stream:
+        write_table(pa.table(columns), stream, use_dictionary=False, write_page_checksum=True)
+
+
+@contextmanager
+def staging(path: PathLike) -> Iterator[Path]:
+    """A hidden folder to write in, which takes the place of `path` once it is complete."""
+    target = Path(path).resolve()
+    hidden = f".{target.name[:100]}.{os.urandom(4).hex()}"
+    new, old = target.with_name(f"{hidden}.part"), target.with_name(f"{hidden}.old")
+    try:
+        _check_replaceable(target, label(path))
+        new.mkdir()
+    except OSError as error:
+        raise FileError(label(path), None, f"cannot write it: {error.strerror}.") from None
+    try:
+        yield new
+        for unfinished in new.glob(".*.part"):  # left by a writer that was killed
+            unfinished.unlink(missing_ok=True)
+        _check_replaceable(target, label(path))
+        if target.exists():
+            shutil.copymode(target, new)
+            target.rename(old)
+        new.rename(target)
+    finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        for folder in (new, old):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _check_replaceable(target: Path, name: str) -> None:
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return
+    if not has_manifest(target) or not all(_OURS.fullmatch(f.name) for f in target.iterdir()):
+        cause = "it holds something other than rerank's parts. Move it, or choose another name."
+        raise FileError(name, None, cause)
+
+
+# Reading
+
+
+def read(path: PathLike, options: Options) -> Ranking:
+    """All of a folder: ours, or one of Parquet runs, such as Spark and Dask write."""
+    if has_manifest(path):
+        folder = Folder(path, options)
+        items, scores = folder.take(np.arange(len(folder.outline)))
+        return folder.outline.replace(items=items, scores=scores)
+    files = sorted(Path(path).glob("[!_.]*.parquet"))
+    if not files:
+        raise FileError(label(path), None, "it is a folder without Parquet parts. Name a file.")
+    with _damage(label(path)):
+        table = pa.concat_tables(map_ordered(_load, files), promote_options="permissive")
+    return tables.from_table(label(path), table, options)
+
+
+class Folder:
+    """A folder of parts, open for reading.
+
+    Attributes:
+        outline: The Ranking without its lists: its depth is 0.
+        depth: The depth of the lists.
+        scored: Whether they have scores.
+        own_rank: As in `Part`, over all parts.
+    """
+
+    def __init__(self, path: PathLike, options: Options) -> None:
+        self._path = Path(path)
+        with _damage(label(self._path / MANIFEST)), reading(self._path / MANIFEST) as stream:
+            manifest = json.load(stream)
+            if manifest["rerank_parts_version"] > VERSION:
+                raise RerankError("it has a later format version. Upgrade rerank to read it.")
+            self._parts = [Part(**part) for part in manifest["parts"]]
+            self._starts = np.cumsum([0, *(part.rows for part in self._parts)])
+            self.depth = max(part.depth for part in self._parts)
+            kind = next((part.score_kind for part in self._parts if part.score_kind), None)
+            ranks = [part.own_rank for part in self._parts if part.own_rank is not None]
+            self.own_rank, self.scored = min(map(int, ranks), default=None), kind is not None
+            if not (
+                all(type(part.rows) is type(part.depth) is int for part in self._parts)
+                and (np.diff(self._starts) > 0).all()
+                and 0 <= self.depth <= manifest["n_items"] < 2**31
+                and kind in (None, *get_args(ScoreKind))
+            ):
+                raise ValueError("a size or a kind of score is impossible")
+            self.outline = self._outline(manifest, kind or "other", options)
+        self._last = threading.local()
+
+    def _outline(self, manifest: dict[str, Any], kind: ScoreKind, options: Options) -> Ranking:
+        items, queries = (
+            self._names(what) if what in manifest["named"] else None
+            for what in ("items", "queries")
+        )
+        collection, numbered = bool(manifest["collection"]), bool(manifest["numbered"])
+        queries = items if collection else queries
+        with blaming(label(self._path)):
+            if options.lists is not None:
+                if items is not None and not items.equals(options.lists):
+                    raise RerankError("it names its items, and not as --lists does. Leave it out.")
+                if len(options.lists) < manifest["n_items"]:
+                    raise RerankError("it has more items than the lists file has names.")
+                items, numbered = options.lists, True
+            queries = options.query_lists if queries is None else queries
+            collection = collection if options.collection is None else options.collection
+            if collection and not (queries is None or items is None or queries.equals(items)):
+                raise RerankError("in a collection query i is item i, and here it is not.")
+            return Ranking(
+                np.empty((self._starts[-1], 0), np.int32),
+                score_kind=kind,
+                query_names=queries,
+                item_names=items,
+                n_items=int(manifest["n_items"]),
+                collection=collection,
+                numbered=numbered,
+                origin=Origin(label(self._path)),
+            )
+
+    def _names(self, what: str) -> Names:
+        file = self._path / f"_{what}.parquet"
+        with _damage(label(file)):
+            return as_names(_whole(_load(file)["name"].combine_chunks()))
+
+    def take(self, rows: Ints) -> tuple[Items, Floats | None]:
+        """The lists in these rows, and their scores. Only the parts that hold them are read."""
+        items = np.full((len(rows), self.depth), PADDING, np.int32)
+        scores = np.full(items.shape, -np.inf) if self.scored else None
+        order = np.argsort(rows, kind="stable")
+        groups = np.split(order, np.searchsorted(rows[order], self._starts))[1:-1]
+
+        def fill(number: int) -> None:
+            part, places = self._recent(number), groups[number]
+            within = rows[places] - self._starts[number]
+            items[places, : part.depth] = part.items[within]
+            if scores is not None and part.scores is not None:
+                scores[places, : part.depth] = part.scores[within]
+
+        list(map_ordered(fill, [number for number, group in enumerate(groups) if len(group)]))
+        return items, scores
+
+    def _recent(self, number: int) -> Ranking:
+        """A thread tends to ask for the same part several times running."""
+        if getattr(self._last, "number", None) != number:
+            self._last.part, self._last.number = self._part(number), number
+        part: Ranking = self._last.part
+        return part
+
+    def _part(self, number: int) -> Ranking:
+        file, rows = _file(self._path, number), np.arange(*self._starts[number : number + 2])
+        table = _load(file)
+        with _damage(label(file)):
+            items = _rows(table["items"], PADDING)
+            queries = to_numpy(_whole(table["query"].combine_chunks()))
+            if not np.array_equal(queries, rows) or items.shape[1] > self.depth:
+                raise ValueError("its queries or its depth are not those in the manifest")
+            scores = _rows(table["scores"], -np.inf) if self.scored and items.size else None
+            return Ranking(items, scores, n_items=self.outline.n_items, collection=False)
+
+
+def _rows(column: pa.ChunkedArray, fill: float) -> Array:
+    lists = _whole(column.combine_chunks())
+    if not (pa.types.is_integer(kind := lists.type.value_type) or pa.types.is_floating(kind)):
+        raise ValueError(f"it has lists of {kind}, not of numbers")
+    return pad_rows(to_numpy(_whole(lists.flatten())), to_numpy(pc.list_value_length(lists)), fill)
+
+
+def _whole(values: pa.Array) -> pa.Array:
+    if values.null_count:
+        raise ValueError("values are missing")
+    return values
+
+
+def _load(file: Path) -> pa.Table:
+    with reading(file) as stream:
+        return tables.load_parquet(label(file), stream)
+
+
+@contextmanager
+def _damage(path: str) -> Iterator[None]:
+    """Whatever goes wrong is put down to the file."""
+    try:
+        with blaming(path):
+            yield
+    except FileError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, pa.ArrowException) as e:
+        raise FileError(path, None, f"it is damaged ({e}). Write the folder again.") from None
