@@ -1,6 +1,7 @@
 """Rank aggregation and unsupervised re-ranking."""
 
 from rerank.alignment import align
+from rerank.cluster.calls import Cluster, fuse
 from rerank.dataset import Dataset, Examples, Images
 from rerank.encoders import encode_images
 from rerank.errors import RerankError
@@ -29,7 +30,7 @@ from rerank.gallery import GalleryIndex, refine_jointly
 from rerank.kernels.blocks import threads
 from rerank.neighbours import knn
 from rerank.parameters import Between, Count, Decay, Positive, Share, Weights
-from rerank.pipeline import fuse, refine
+from rerank.pipeline import refine
 from rerank.plugins import load_plugins
 from rerank.ranking import Ranking
 from rerank.registry import fuser, methods, metric, ranker, reranker
@@ -43,6 +44,7 @@ __all__ = [
     "Answers",
     "Between",
     "Classes",
+    "Cluster",
     "Count",
     "Dataset",
     "Decay",

@@ -1,6 +1,7 @@
 """Re-ranking for queries that are not in the collection, with any collection re-ranker."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
-from rerank.names import NamesLike, name_of, take
+from rerank.names import Names, NamesLike, name_of, positions, take
 from rerank.neighbours import Distance, knn
 from rerank.pipeline import (
     DEFAULT_RERANKER,
@@ -24,14 +25,17 @@ from rerank.pipeline import (
     checked_depth,
     plan,
     refine,
+    run_chain,
     title,
     trim,
 )
 from rerank.ranking import Ranking
+from rerank.registry import Step
 from rerank.toolbox import Votes, combine, followed_by
 
 VERSION = 1
 NEIGHBOURS = 5
+_FEW = 10_000
 
 
 def _points(source: Ints, rank: Ints) -> Floats:
@@ -53,20 +57,38 @@ class GalleryIndex:
 
     gallery: Ranking
     method: str
+    _last_names: list[tuple[Names, Ints]] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def fit(cls, gallery: Ranking, method: Chain = DEFAULT_RERANKER, **settings: Any) -> Self:
         """Re-rank a collection, as `refine` does."""
+        depth = settings.pop("depth", None)
+        return cls.from_steps(gallery, plan(method, "reranker", **settings), title(method), depth)
+
+    @classmethod
+    def from_steps(
+        cls, gallery: Ranking, steps: Sequence[Step], name: str, depth: Depth = None
+    ) -> Self:
+        """`fit`, for a chain that is planned already."""
         if not gallery.collection:
             raise RerankError(
                 f"{gallery.origin.path or 'the gallery'} must be a collection, with a list for "
                 "each gallery item. If these are feature vectors, give --joint."
             )
-        refined = refine(gallery.with_query_first(), method, **settings)
-        return cls(refined.replace(scores=None), title(method))
+        refined = run_chain(steps, [trim(gallery.with_query_first(), depth)], depth)
+        return cls(refined.replace(scores=None), name)
 
-    def query(self, lists: Ranking, *, depth: Depth = None) -> Ranking:
-        """Re-rank queries, given their initial lists over the gallery."""
+    def query(self, lists: Ranking, *, depth: Depth = None, cluster: Any = None) -> Ranking:
+        """Re-rank queries, given their initial lists over the gallery.
+
+        With `cluster`, the address of a Dask scheduler, its workers share the queries.
+        """
+        if cluster is not None:
+            from rerank.cluster.calls import connected
+
+            with connected(cluster) as remote:
+                gathered: Ranking = remote.refine(lists, gallery=self, depth=depth)
+                return gathered
         lists = trim(lists, depth)
         gallery, limit = self.gallery, checked_depth(depth, lists.depth)
         own = lists.replace(
@@ -110,11 +132,24 @@ class GalleryIndex:
             ]
         return list(self.query(Ranking.from_lists([ids]), depth=depth).to_lists()[0])
 
+    @property
+    def _names(self) -> Names:
+        return take(self.gallery.item_names, np.arange(self.gallery.n_items))
+
     @cached_property
     def _number_of(self) -> dict[str, int]:
         """Arrow would hash the whole gallery for every query."""
-        names = take(self.gallery.item_names, np.arange(self.gallery.n_items)).to_pylist()
-        return {name: number for number, name in enumerate(names)}
+        return {name: number for number, name in enumerate(self._names.to_pylist())}
+
+    def _numbers_of(self, names: Names) -> Ints:
+        if len(names) <= _FEW:
+            return np.array([self._number_of.get(name, -1) for name in names.to_pylist()], int)
+        for last, numbers in self._last_names[:]:  # the blocks of a large input share its names
+            if last is names:
+                return numbers
+        numbers = positions(names, self._names)
+        self._last_names[:] = [(names, numbers)]
+        return numbers
 
     def _numbers(self, lists: Ranking) -> Items:
         """The lists in the gallery's numbering."""
@@ -124,8 +159,7 @@ class GalleryIndex:
             )
         if lists.item_names is None or lists.item_names is self.gallery.item_names:
             return lists.items
-        numbers = np.array([self._number_of.get(name, -1) for name in lists.item_names.to_pylist()])
-        items = renumber(lists.items, numbers)
+        items = renumber(lists.items, self._numbers_of(lists.item_names))
         if (unknown := (items == PADDING) & (lists.items != PADDING)).any():
             name = name_of(lists.item_names, lists.items[unknown][0])
             raise RerankError(

@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 import click
 
 import rerank
-from rerank import Evaluation, Ranking, RerankError
+from rerank import Cluster, Evaluation, Ranking, RerankError
 from rerank.cli import display, options, scores
+from rerank.cli.cluster import LISTS, cluster_option, score, stored
 from rerank.cli.options import Inputs
 from rerank.cli.tables import Style
 from rerank.cli.truth import Scoring, truth_options
@@ -19,7 +20,7 @@ from rerank.pipeline import Depth, checked_depth
     "eval",
     epilog=options.example("rerank eval a.txt b.txt --classes classes.txt --metrics map,p@20"),
 )
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
+@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=LISTS)
 @truth_options
 @click.option(
     "--as",
@@ -40,6 +41,7 @@ from rerank.pipeline import Depth, checked_depth
 @options.depth_option("all")
 @options.input_options
 @options.run_options
+@cluster_option
 def command(
     paths: tuple[str, ...],
     scoring: Scoring,
@@ -49,6 +51,7 @@ def command(
     test: Test | Literal["none"] | None,
     depth: Depth,
     inputs: Inputs,
+    cluster: Cluster | None,
 ) -> None:
     """Score rankings against a ground truth, and compare them.
 
@@ -58,11 +61,20 @@ def command(
     if len(paths) == 1 and not scoring.has_truth:
         raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
     limit = checked_depth(depth, None)
-    rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
-    if not scoring.has_truth:
-        return _correlations(dict(zip(paths, rankings, strict=True)), scoring.metrics, style)
+    if cluster is None:
+        rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
+        if not scoring.has_truth:
+            return _correlations(dict(zip(paths, rankings, strict=True)), scoring.metrics, style)
+        evaluations = scoring.score(rankings)
+    elif scoring.has_truth:
+        evaluations = score(cluster, stored(paths, inputs, limit, limit), scoring)
+    else:
+        raise RerankError(
+            "only scoring against a truth distributes. Give --classes, --qrels or --answers; to "
+            "see how alike the inputs are, leave out --cluster."
+        )
 
-    found = dict(zip(paths, scoring.score(rankings), strict=True))
+    found = dict(zip(paths, evaluations, strict=True))
     if per:
         parts = {
             path: e.by_query() if per == "query" else e.by_class() for path, e in found.items()

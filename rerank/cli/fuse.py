@@ -3,17 +3,19 @@ from typing import Any
 import click
 
 import rerank
-from rerank import RerankError
+from rerank import Cluster, RerankError
 from rerank.cli import display, options
+from rerank.cli.cluster import LISTS, cluster_option, deliver_from, folder, score, stored
 from rerank.cli.options import Data, Inputs, Output
 from rerank.cli.truth import Scoring, deliver, truth_options
+from rerank.cluster.calls import check_distributes
 from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 
 
 @click.command(
     "fuse", epilog=options.example("rerank fuse a.txt b.txt -m rrf -m diffusion -o best.txt")
 )
-@click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=options.FILE)
+@click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=LISTS)
 @options.method_option(DEFAULT_FUSER, "A fuser", "add re-rankers")
 @click.option("--weights", metavar="2,1", help="How much each input counts.")
 @click.option("--model", type=options.FILE, help="What `rerank tune` learned, for a trained fuser.")
@@ -22,6 +24,7 @@ from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 @options.data_options
 @truth_options
 @options.run_options
+@cluster_option
 def command(
     paths: tuple[str, ...],
     methods: tuple[str, ...],
@@ -31,6 +34,7 @@ def command(
     inputs: Inputs,
     data: Data,
     scoring: Scoring,
+    cluster: Cluster | None,
 ) -> None:
     """Combine several rankings of the same queries into one."""
     if len(paths) < 2:
@@ -39,9 +43,17 @@ def command(
     if model is not None:
         settings["model"] = rerank.read_model(model)
     methods = methods or (tuple(settings["model"].chain) if model else (DEFAULT_FUSER,))
-    plan(methods, "fuser", **settings)
+    steps = plan(methods, "fuser", **settings)
+    settings |= data.read(inputs) | {"depth": output.depth}
+    if cluster is not None:
+        check_distributes(steps)
+        sources = stored(paths, inputs, matrix_depth(output.depth))
+        before = dict(zip(paths, score(cluster, sources, scoring), strict=False))
+        display.stage("Fusing")
+        made = cluster.fuse(sources, methods, output=folder(output), **settings)
+        return deliver_from(cluster, made, title(methods), before, output, scoring)
     rankings = inputs.read(paths, matrix_depth(output.depth))
     before = dict(zip(paths, scoring.score(rankings), strict=False))
     display.stage("Fusing")
-    result = rerank.fuse(rankings, methods, depth=output.depth, **settings, **data.read(inputs))
-    deliver(result, title(methods), before, output, scoring)
+    result = rerank.fuse(rankings, methods, **settings)
+    return deliver(result, title(methods), before, output, scoring)

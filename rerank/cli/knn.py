@@ -3,11 +3,14 @@ from pathlib import Path
 import click
 
 import rerank
+from rerank import Cluster
 from rerank.cli import display, options
+from rerank.cli.cluster import cluster_option, deliver_from, folder
 from rerank.cli.options import Output
 from rerank.cli.truth import Scoring, deliver, truth_options
+from rerank.cluster.sources import StoredFeatures
 from rerank.encoders import IMAGE_ENCODER
-from rerank.neighbours import Distance
+from rerank.neighbours import Distance, check_approximate
 
 
 @click.command("knn", epilog=options.example("rerank knn features.npy --depth 400 -o a.txt"))
@@ -18,6 +21,11 @@ from rerank.neighbours import Distance
     help="The queries' vectors.  [default: the items']",
 )
 @options.distance_option
+@click.option(
+    "--approximate",
+    is_flag=True,
+    help="Miss about one neighbour in twenty, for speed. Needs the extra 'approximate'.",
+)
 @click.option(
     "--names/--no-names",
     default=None,
@@ -35,16 +43,19 @@ from rerank.neighbours import Distance
 @options.output_options("1000")
 @truth_options
 @options.run_options
+@cluster_option
 def command(
     features: str,
     queries: str | None,
     distance: Distance,
+    approximate: bool,
     names: bool | None,
     encoder: str,
     lists: str | None,
     query_lists: str | None,
     output: Output,
     scoring: Scoring,
+    cluster: Cluster | None,
 ) -> None:
     """Rank items by the distance between their feature vectors.
 
@@ -59,8 +70,15 @@ def command(
         encoded = rerank.encode_images(path, encoder)
         return encoded if names_file is None else encoded.named(rerank.read_lists(names_file))
 
-    gallery = read(features, lists)
-    asking = None if queries is None else read(queries, query_lists)
+    if approximate:
+        check_approximate(clustered=cluster is not None)
+    given = [(features, lists), *([(queries, query_lists)] if queries is not None else [])]
+    if cluster is not None:  # pictures are encoded here
+        sources = [read(*g) if Path(g[0]).is_dir() else StoredFeatures(*g, names) for g in given]
+        display.stage("Searching")
+        made = cluster.knn(*sources, distance=distance, depth=output.depth, output=folder(output))
+        return deliver_from(cluster, made, distance, {}, output, scoring)
+    sets = [read(*pair) for pair in given]
     display.stage("Searching")
-    result = rerank.knn(gallery, asking, distance=distance, depth=output.depth)
-    deliver(result, distance, {}, output, scoring)
+    result = rerank.knn(*sets, distance=distance, depth=output.depth, approximate=approximate)
+    return deliver(result, distance, {}, output, scoring)

@@ -1,14 +1,18 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import click
 
 import rerank
-from rerank import RerankError
+from rerank import Cluster, Evaluation, Ranking, RerankError
 from rerank.cli import display, options
+from rerank.cli.cluster import LISTS, cluster_option, deliver_from, folder, score, stored
 from rerank.cli.options import Data, Inputs, Output
 from rerank.cli.truth import Scoring, deliver, truth_options
+from rerank.cluster.calls import check_distributes
+from rerank.cluster.sources import Stored
 from rerank.neighbours import Distance
-from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan, title
+from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth, plan, title
 
 
 @click.command(
@@ -17,11 +21,11 @@ from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan, title
         "rerank refine a.txt -m k-reciprocal:k1=30 --classes classes.txt -o b.txt"
     ),
 )
-@click.argument("source", metavar="A", type=options.FILE)
+@click.argument("source", metavar="A", type=LISTS)
 @options.method_option(DEFAULT_RERANKER, "A re-ranker", "run several in order")
 @click.option(
     "--gallery",
-    type=options.FILE,
+    type=LISTS,
     help="The gallery's own lists. A then holds other queries, and each is treated alone.",
 )
 @click.option(
@@ -35,6 +39,7 @@ from rerank.pipeline import DEFAULT_RERANKER, matrix_depth, plan, title
 @options.data_options
 @truth_options
 @options.run_options
+@cluster_option
 def command(
     source: str,
     methods: tuple[str, ...],
@@ -45,34 +50,85 @@ def command(
     inputs: Inputs,
     data: Data,
     scoring: Scoring,
+    cluster: Cluster | None,
 ) -> None:
     """Improve a ranking, without labels."""
     methods = methods or (DEFAULT_RERANKER,)
-    plan(methods, "reranker")
-    depth, settings = output.depth, data.read(inputs)
-    if joint:
-        if gallery is None:
-            raise RerankError("--joint goes with --gallery FEATURES.")
-        known, asking = (
-            rerank.read_features(gallery, inputs.lists),
-            rerank.read_features(source, inputs.query_lists),
+    steps = plan(methods, "reranker")
+    if joint and gallery is None:
+        raise RerankError("--joint goes with --gallery FEATURES.")
+    if joint and cluster is not None:
+        raise RerankError(
+            "joint mode does not distribute: a query's result depends on the other queries. "
+            "Leave out --cluster, or give lists and leave out --joint."
         )
-        plain = [rerank.knn(known, asking, distance=distance, depth=depth)] if scoring.truth else []
-    else:
-        reader = inputs if gallery is None else replace(inputs, layout="gallery")
-        plain = reader.read([source], matrix_depth(depth))
-    before = dict(zip([source], scoring.score(plain), strict=False))
+    if cluster is not None and gallery is None:
+        check_distributes(steps)
 
-    if joint:
-        display.stage("Re-ranking")
-        result = rerank.refine_jointly(
-            asking, known, methods, distance=distance, depth=depth, **settings
-        )
-    elif gallery is not None:
-        [lists] = replace(inputs, query_lists=None).read([gallery], matrix_depth(depth))
-        display.stage("Re-ranking")
-        result = rerank.GalleryIndex.fit(lists, methods, **settings).query(plain[0], depth=depth)
+    job = _Job(source, methods, output.depth, data.read(inputs), inputs, scoring)
+    if cluster is not None:
+        before, made = job.on_cluster(cluster, gallery, folder(output))
+        return deliver_from(cluster, made, title(methods), before, output, scoring)
+    if gallery is None:
+        before, result = job.collection()
     else:
+        before, result = job.jointly(gallery, distance) if joint else job.independently(gallery)
+    return deliver(result, title(methods), before, output, scoring)
+
+
+Before = dict[str, Evaluation]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Each mode gives the input's scores, if there is a truth, and the result."""
+
+    source: str
+    methods: tuple[str, ...]
+    depth: Depth
+    settings: dict[str, Any]
+    inputs: Inputs
+    scoring: Scoring
+
+    def collection(self) -> tuple[Before, Ranking]:
+        [lists] = self.inputs.read([self.source], matrix_depth(self.depth))
+        before = self._begin(self.scoring.score([lists]))
+        return before, rerank.refine(lists, self.methods, depth=self.depth, **self.settings)
+
+    def independently(self, gallery: str) -> tuple[Before, Ranking]:
+        [lists] = self._of_queries.read([self.source], matrix_depth(self.depth))
+        [known] = self._of_gallery.read([gallery], matrix_depth(self.depth))
+        before = self._begin(self.scoring.score([lists]))
+        index = rerank.GalleryIndex.fit(known, self.methods, **self.settings)
+        return before, index.query(lists, depth=self.depth)
+
+    def jointly(self, gallery: str, distance: Distance) -> tuple[Before, Ranking]:
+        known = rerank.read_features(gallery, self.inputs.lists)
+        asking = rerank.read_features(self.source, self.inputs.query_lists)
+        how: dict[str, Any] = {"distance": distance, "depth": self.depth}
+        plain = [rerank.knn(known, asking, **how)] if self.scoring.truth else []
+        before = self._begin(self.scoring.score(plain))
+        return before, rerank.refine_jointly(asking, known, self.methods, **how, **self.settings)
+
+    def on_cluster(
+        self, cluster: Cluster, gallery: str | None, output: str | None
+    ) -> tuple[Before, Ranking | Stored]:
+        reader, limit = self._of_queries if gallery else self.inputs, matrix_depth(self.depth)
+        [lists] = stored([self.source], reader, limit)
+        known = stored([gallery], self._of_gallery, limit)[0] if gallery else None
+        before = self._begin(score(cluster, [lists], self.scoring))
+        return before, cluster.refine(
+            lists, self.methods, gallery=known, depth=self.depth, output=output, **self.settings
+        )
+
+    @property
+    def _of_queries(self) -> Inputs:
+        return replace(self.inputs, layout="gallery")
+
+    @property
+    def _of_gallery(self) -> Inputs:
+        return replace(self.inputs, query_lists=None)
+
+    def _begin(self, scores: list[Evaluation]) -> Before:
         display.stage("Re-ranking")
-        result = rerank.refine(plain[0], methods, depth=depth, **settings)
-    deliver(result, title(methods), before, output, scoring)
+        return dict(zip([self.source], scores, strict=False))

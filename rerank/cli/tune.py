@@ -1,10 +1,12 @@
 import shlex
+from typing import Any
 
 import click
 
 import rerank
-from rerank import RerankError
+from rerank import Cluster, RerankError
 from rerank.cli import display, options
+from rerank.cli.cluster import LISTS, cluster_option, stored
 from rerank.cli.options import Data, Inputs
 from rerank.cli.tables import Cell, Figure, Table
 from rerank.cli.truth import Scoring, truth_options
@@ -17,7 +19,7 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
     "tune",
     epilog=options.example("rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10"),
 )
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
+@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=LISTS)
 @click.option(
     "-m",
     "--method",
@@ -38,6 +40,7 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
 @options.input_options
 @options.data_options
 @options.run_options
+@cluster_option
 def command(
     paths: tuple[str, ...],
     methods: tuple[str, ...],
@@ -47,6 +50,7 @@ def command(
     scoring: Scoring,
     inputs: Inputs,
     data: Data,
+    cluster: Cluster | None,
 ) -> None:
     """Find the parameters and weights that score best, and print the options that use them.
 
@@ -55,7 +59,8 @@ def command(
     if (truth := scoring.truth) is None:
         raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
     metric = next(iter(metric_steps(scoring.metrics or truth.default_metrics)))
-    rankings = inputs.read(paths, matrix_depth(depth))
+    limit = matrix_depth(depth)
+    rankings: Any = inputs.read(paths, limit) if cluster is None else stored(paths, inputs, limit)
     display.stage("Tuning")
     tuned = rerank.tune(
         rankings,
@@ -65,6 +70,7 @@ def command(
         folds=folds,
         depth=depth,
         rules=scoring.rules,
+        cluster=cluster,
         **data.read(inputs),
     )
     words = [word for spec in tuned.methods for word in ("-m", spec)]

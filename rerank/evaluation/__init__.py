@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from rerank import registry
 from rerank.errors import RerankError
 from rerank.evaluation.classes import Classes
-from rerank.evaluation.judged import Judge, Rules, Truth
+from rerank.evaluation.judged import Rules, Truth
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.types import Floats, Ints
 from rerank.names import Names, encode
 from rerank.ranking import Ranking
 from rerank.registry import Step
+
+Share = tuple[Ints, Floats]
+"""Some judged queries' numbers, and metrics × those queries: their values."""
+
+_BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +55,18 @@ class Evaluation(Mapping[str, float]):
             labels, [_means_by(codes, values) for values in self.per_query.values()]
         )
 
+    def filled(self, steps: dict[str, Step], shares: Sequence["Share"]) -> Self:
+        """With the values of these metrics, from shares that cover every query."""
+        values, means = np.empty((len(steps), len(self.queries))), {}
+        for queries, found in shares:
+            values[:, queries] = found
+        for (name, step), own in zip(steps.items(), values, strict=True):
+            by_class = step.method.by_class and self.classes is not None
+            means[name] = float(
+                (_means_by(encode(self.classes)[1], own) if by_class else own).mean()
+            )
+        return replace(self, means=means, per_query=dict(zip(steps, values, strict=True)))
+
     def _nested(self, keys: Names, columns: list[Floats]) -> dict[str, dict[str, float]]:
         rows = zip(keys.to_pylist(), np.transpose(columns).tolist(), strict=True)
         return {key: dict(zip(self, row, strict=True)) for key, row in rows}
@@ -76,6 +94,7 @@ def evaluate(
     query_classes: Classes | None = None,
     cameras: Classes | None = None,
     query_cameras: Classes | None = None,
+    cluster: Any = None,
 ) -> Evaluation:
     """Score a Ranking. The kind of truth selects the conventions.
 
@@ -88,40 +107,65 @@ def evaluate(
         query_classes: The queries' classes, where `truth` has only the gallery's.
         cameras: Each name's camera. Matches from the query's own camera are then ignored.
         query_cameras: The queries' cameras, where `cameras` has only the gallery's.
+        cluster: The address of a Dask scheduler, to run on.
     """
+    rules = Rules(exclude_self, relevance_level, query_classes, cameras, query_cameras)
+    if cluster is not None:
+        from rerank.cluster.calls import connected
+
+        with connected(cluster) as remote:
+            return remote.evaluate(ranking, truth, metrics, **vars(rules))
+    return Scorer(ranking, truth, rules, checked_metrics(truth, metrics)).evaluation()
+
+
+class Scorer:
+    """Measures a Ranking in blocks of queries, which are the same wherever they are measured."""
+
+    def __init__(
+        self, ranking: Ranking, truth: Truth, rules: Rules, steps: dict[str, Step]
+    ) -> None:
+        if rules.query_cameras is not None and rules.cameras is None:
+            raise RerankError("--query-cameras goes with --cameras.")
+        self._judge, self._steps = truth.judge(ranking, rules), steps
+        order = np.argsort(self._judge.rows, kind="stable")  # neighbouring rows are read together
+        size = max(1, _BLOCK_CELLS // max(1, ranking.depth))
+        self._blocks = np.array_split(order, -(-len(order) // size))
+
+    def shares(self, cells: int) -> list[range]:
+        """The blocks, in runs of about so many cells."""
+        blocks, size = range(len(self._blocks)), max(1, cells // _BLOCK_CELLS)
+        return [blocks[start : start + size] for start in blocks[::size]]
+
+    def values(self, blocks: range) -> Share:
+        asked = self._blocks[blocks.start : blocks.stop]
+        found = map_blocks(lambda one: self._measure(asked[one.start]), (len(asked), 1), cells=1)
+        return np.concatenate(asked), np.concatenate(found, axis=1)
+
+    def _measure(self, queries: Ints) -> Floats:
+        judged = self._judge.judged(queries)
+        found = [np.asarray(step(judged), np.float64) for step in self._steps.values()]
+        for name, values in zip(self._steps, found, strict=True):
+            if values.shape != (len(queries),):
+                raise RerankError(f"{name} must return one value for each query.")
+        return np.reshape(found, (len(found), len(queries)))
+
+    def blank(self) -> Evaluation:
+        """An evaluation without figures."""
+        judge = self._judge
+        return Evaluation({}, {}, judge.queries, judge.classes, judge.convention, judge.notes)
+
+    def evaluation(self) -> Evaluation:
+        return self.blank().filled(self._steps, [self.values(range(len(self._blocks)))])
+
+
+def checked_metrics(truth: Truth, metrics: str | Sequence[str] | None) -> dict[str, Step]:
+    """The metrics that are asked for, or else those that suit the truth."""
     if not hasattr(truth, "judge"):
         raise RerankError(
             f"the truth must be Classes, Qrels or Answers, not a {type(truth).__name__}. "
             "See rerank.read_classes, Classes.from_labels and Qrels.from_dict."
         )
-    steps = metric_steps(metrics or truth.default_metrics)
-    if query_cameras is not None and cameras is None:
-        raise RerankError("--query-cameras goes with --cameras.")
-    judge = truth.judge(
-        ranking, Rules(exclude_self, relevance_level, query_classes, cameras, query_cameras)
-    )
-    values = measure(judge, steps, ranking.depth)
-    means = {}
-    for name, step in steps.items():
-        by_class = step.method.by_class and judge.classes is not None
-        parts = _means_by(encode(judge.classes)[1], values[name]) if by_class else values[name]
-        means[name] = float(parts.mean())
-    return Evaluation(means, values, judge.queries, judge.classes, judge.convention, judge.notes)
-
-
-def measure(judge: Judge, steps: dict[str, Step], depth: int) -> dict[str, Floats]:
-    """Each metric's value for every judged query."""
-
-    def work(block: slice) -> list[Floats]:
-        judged = judge.judged(block)
-        found = [np.asarray(step(judged), np.float64) for step in steps.values()]
-        for name, values in zip(steps, found, strict=True):
-            if values.shape != (len(judged.grades),):
-                raise RerankError(f"{name} must return one value for each query.")
-        return found
-
-    blocks = map_blocks(work, (len(judge.queries), depth), cells=1 << 18)
-    return dict(zip(steps, map(np.concatenate, zip(*blocks, strict=True)), strict=True))
+    return metric_steps(metrics or truth.default_metrics)
 
 
 def metric_steps(metrics: str | Sequence[str]) -> dict[str, Step]:

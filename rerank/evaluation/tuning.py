@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Protocol, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 
 from rerank import registry
 from rerank.alignment import align
 from rerank.errors import RerankError
-from rerank.evaluation import measure, metric_steps
+from rerank.evaluation import Scorer, checked_metrics
 from rerank.evaluation.judged import Rules, Truth
 from rerank.kernels.types import Floats, Ints
 from rerank.names import encode
@@ -25,7 +25,14 @@ _PASSES = 3
 _WEIGHTS = (0, 0.25, 0.5, 1, 2, 4)
 _FACTORS = (0.25, 0.5, 0.75, 1.5, 2, 4)
 
+A = TypeVar("A")
+R = TypeVar("R")
+
 Steps = tuple[Step, ...]
+Changes = tuple[dict[str, Any], ...]
+"""For each step of a chain, the settings that the search has chosen."""
+Trial = tuple[Changes, Ints | None]
+"""Settings to try, and the queries to learn from if the chain learns."""
 
 
 @dataclass(frozen=True)
@@ -49,22 +56,51 @@ class Tuned:
     inputs: list[float]
 
 
-class _Trials:
+@dataclass(frozen=True)
+class Task:
+    """What to tune, and by what."""
+
+    start: Steps
+    inputs: int
+    truth: Truth
+    rules: Rules
+    metric: dict[str, Step]
+    depth: Depth
+
+    @classmethod
+    def of(
+        cls,
+        inputs: int,
+        truth: Truth,
+        method: Chain | None,
+        metric: str | None,
+        depth: Depth,
+        rules: Rules,
+        data: dict[str, Any],
+    ) -> Self:
+        chain = method or (DEFAULT_TUNED if inputs > 1 else DEFAULT_RERANKER)
+        start = tuple(plan(chain, "fuser" if inputs > 1 else "reranker", **data))
+        steps = checked_metrics(truth, metric and [metric])
+        return cls(start, inputs, truth, rules, dict([next(iter(steps.items()))]), depth)
+
+    def steps(self, changes: Changes) -> Steps:
+        pairs = zip(self.start, changes, strict=True)
+        return tuple(replace(step, settings=step.settings | changed) for step, changed in pairs)
+
+
+class Trials:
     """Runs chains on fixed inputs. Queries are numbered as the truth judges them."""
 
-    def __init__(
-        self, rankings: Sequence[Ranking], truth: Truth, rules: Rules, metric: str, depth: Depth
-    ) -> None:
-        self.inputs = align([trim(ranking, depth) for ranking in rankings])
-        self._truth, self._rules, self._depth = truth, rules, depth
-        self._metric = metric_steps([metric])
-        self.judge = truth.judge(self.inputs[0], rules)
-        self._seen: dict[str, Floats] = {}
+    def __init__(self, rankings: Sequence[Ranking], task: Task) -> None:
+        self.inputs = align([trim(ranking, task.depth) for ranking in rankings])
+        self._task = task
+        self.judge = task.truth.judge(self.inputs[0], task.rules)
 
     def scores(self, ranking: Ranking) -> Floats:
-        [values] = measure(
-            self._truth.judge(ranking, self._rules), self._metric, ranking.depth
-        ).values()
+        task = self._task
+        [values] = (
+            Scorer(ranking, task.truth, task.rules, task.metric).evaluation().per_query.values()
+        )
         return values
 
     def fit(self, step: Step, queries: Ints) -> Fitted:
@@ -73,7 +109,7 @@ class _Trials:
         training = Training(
             self.inputs,
             self.judge.rows[queries],
-            lambda ranking: self._truth.judge(ranking, self._rules).judged(queries),
+            lambda ranking: self._task.truth.judge(ranking, self._task.rules).judged(queries),
         )
         names = [
             ranking.origin.path and PurePath(ranking.origin.path).name for ranking in self.inputs
@@ -81,22 +117,75 @@ class _Trials:
         values = step.method.fit(training, **step.settings_for(step.method.fit))
         return Fitted([step.spec], [np.asarray(row, np.float64) for row in values], names)
 
-    def run(self, steps: Steps, known: Ints) -> Floats:
-        """Every query's score, after learning from the `known` ones if the chain learns."""
-        if steps[0].method.fit is not None:
-            fitted = steps[0].given(model=self.fit(steps[0], known))
-            return self.scores(run_chain([fitted, *steps[1:]], self.inputs, self._depth))
-        key = repr([(step.settings, step.top) for step in steps])
-        if key not in self._seen:
-            self._seen[key] = self.scores(run_chain(steps, self.inputs, self._depth))
-        return self._seen[key]
+    def model(self, changes: Changes) -> Fitted:
+        """What the chain's fuser learns from all queries."""
+        return self.fit(self._task.steps(changes)[0], np.arange(len(self.judge.queries)))
 
-    def merit(self, steps: Steps, known: Ints) -> float:
-        """The mean score on the known queries. A chain that learns is tried on half at a time."""
-        if steps[0].method.fit is None or len(known) < 2:
-            return float(self.run(steps, known)[known].mean())
-        halves = known[::2], known[1::2]
-        return sum(self.run(steps, a)[b].sum() for a, b in (halves, halves[::-1])) / len(known)
+    def run(self, trial: Trial) -> Floats | RerankError:
+        """Every query's score, or why the method refuses these settings."""
+        changes, known = trial
+        first, *rest = self._task.steps(changes)
+        try:
+            if known is not None:
+                first = first.given(model=self.fit(first, known))
+            return self.scores(run_chain([first, *rest], self.inputs, self._task.depth))
+        except RerankError as error:
+            return error.with_traceback(None)  # which would keep the lists alive
+
+
+class Runner(Protocol):
+    """Has the `Trials`, here or on a cluster."""
+
+    def ask(self, piece: Callable[[Trials], R]) -> R: ...
+    def map(self, piece: Callable[[Trials, A], R], inputs: Sequence[A]) -> list[R]: ...
+
+
+@dataclass(frozen=True)
+class _Here:
+    trials: Trials
+
+    def ask(self, piece: Callable[[Trials], R]) -> R:
+        return piece(self.trials)
+
+    def map(self, piece: Callable[[Trials, A], R], inputs: Sequence[A]) -> list[R]:
+        return [piece(self.trials, one) for one in inputs]
+
+
+class _Scores:
+    """Runs trials several at a time. Those of a chain that learns nothing are run only once."""
+
+    def __init__(self, runner: Runner, task: Task) -> None:
+        self._runner, self._learns = runner, task.start[0].method.fit is not None
+        self._seen: dict[str, Floats | RerankError] = {}
+
+    def _run(self, tried: Sequence[Changes], known: Sequence[Ints]) -> list[Floats | RerankError]:
+        if self._learns:
+            return self._runner.map(Trials.run, list(zip(tried, known, strict=True)))
+        new = {
+            repr(changes): (changes, None) for changes in tried if repr(changes) not in self._seen
+        }
+        self._seen.update(zip(new, self._runner.map(Trials.run, list(new.values())), strict=True))
+        return [self._seen[repr(changes)] for changes in tried]
+
+    def of(self, changes: Changes, known: Ints) -> Floats:
+        """Every query's score, after learning from the `known` ones if the chain learns."""
+        [found] = self._run([changes], [known])
+        if isinstance(found, RerankError):
+            raise found
+        return found
+
+    def merits(self, tried: Sequence[Changes], known: Ints) -> list[float | RerankError]:
+        """Mean scores on the known queries. A chain that learns is tried on half at a time."""
+        taught = [known[::2], known[1::2]] if self._learns and len(known) > 1 else [known]
+        found = iter(self._run([one for one in tried for _ in taught], taught * len(tried)))
+
+        def merit(runs: list[Any]) -> float | RerankError:
+            if refused := [run for run in runs if isinstance(run, RerankError)]:
+                return refused[0]
+            totals = (run[tested].sum() for run, tested in zip(runs, taught[::-1], strict=True))
+            return float(sum(totals) / len(known))
+
+        return [merit([next(found) for _ in taught]) for _ in tried]
 
 
 def fit(rankings: Sequence[Ranking], truth: Truth, method: str, **settings: Any) -> Fitted:
@@ -104,8 +193,8 @@ def fit(rankings: Sequence[Ranking], truth: Truth, method: str, **settings: Any)
     step = registry.step(method, "fuser", **settings)
     if step.method.fit is None:
         raise RerankError(f"{step.method.name} learns nothing. To choose its parameters, use tune.")
-    trials = _Trials(rankings, truth, Rules(), "map", None)
-    return trials.fit(step, np.arange(len(trials.judge.queries)))
+    trials = Trials(rankings, Task((step,), len(rankings), truth, Rules(), {}, None))
+    return trials.model(({},))
 
 
 def tune(
@@ -117,6 +206,7 @@ def tune(
     folds: int = 5,
     depth: Depth = None,
     rules: Rules = Rules(),  # noqa: B008
+    cluster: Any = None,
     **data: Any,
 ) -> Tuned:
     """Search a chain's parameters and weights, one at a time, for the best mean of a metric.
@@ -129,64 +219,82 @@ def tune(
         folds: Into how many parts the queries are split. With classes, a class stays in one part.
         depth: As for `fuse`.
         rules: The further options of `evaluate`.
+        cluster: The address of a Dask scheduler, whose workers then share the trials.
         data: The `bank` or `features` that the methods need.
     """
-    fuses = len(rankings) > 1
-    chain = method or (DEFAULT_TUNED if fuses else DEFAULT_RERANKER)
-    start = tuple(plan(chain, "fuser" if fuses else "reranker", **data))
-    metric = metric or truth.default_metrics[0]
-    trials = _Trials(rankings, truth, rules, metric, depth)
-    groups = np.arange(len(trials.judge.queries))
-    if trials.judge.classes is not None and len(encode(trials.judge.classes)[0]) >= folds:
-        groups = np.array(encode(trials.judge.classes)[1], int)
+    if cluster is not None:
+        from rerank.cluster.calls import connected
+
+        with connected(cluster) as remote:
+            return remote.tune(
+                rankings,
+                truth,
+                method,
+                metric=metric,
+                folds=folds,
+                depth=depth,
+                rules=rules,
+                **data,
+            )
+    task = Task.of(len(rankings), truth, method, metric, depth, rules, data)
+    return search(_Here(Trials(rankings, task)), task, folds)
+
+
+def search(runner: Runner, task: Task, folds: int) -> Tuned:
+    count, classes = runner.ask(lambda trials: (len(trials.judge.queries), trials.judge.classes))
+    groups = everyone = np.arange(count)
+    if classes is not None and len(encode(classes)[0]) >= folds:
+        groups = np.array(encode(classes)[1], int)
     if not 2 <= folds <= groups.max() + 1:
         raise RerankError(f"give from 2 to {groups.max() + 1} folds, one for each query at most.")
     fold_of = (np.random.default_rng(0).permutation(groups.max() + 1) % folds)[groups]
+    scores = _Scores(runner, task)
 
-    def choose(known: Ints) -> Steps:
-        return _climb(start, len(rankings), lambda steps: trials.merit(steps, known))
+    def choose(known: Ints) -> Changes:
+        return _climb(task, lambda tried: scores.merits(tried, known))
 
-    held_out = np.zeros(len(groups))
+    held_out = np.zeros(count)
     for fold in range(folds):
         known = np.flatnonzero(fold_of != fold)
-        held_out[fold_of == fold] = trials.run(choose(known), known)[fold_of == fold]
-    everyone = np.arange(len(groups))
+        held_out[fold_of == fold] = scores.of(choose(known), known)[fold_of == fold]
     best = choose(everyone)
-    methods = [step.spec for step in best]
+    methods = [step.spec for step in task.steps(best)]
+    model = None
+    if task.start[0].method.fit is not None:
+        model = replace(runner.ask(lambda trials: trials.model(best)), chain=methods)
     return Tuned(
         methods,
-        replace(trials.fit(best[0], everyone), chain=methods) if best[0].method.fit else None,
-        metric,
+        model,
+        next(iter(task.metric)),
         float(held_out.mean()),
-        float(trials.run(best, everyone).mean()),
-        [float(trials.scores(ranking).mean()) for ranking in trials.inputs],
+        float(scores.of(best, everyone).mean()),
+        runner.ask(lambda trials: [float(trials.scores(one).mean()) for one in trials.inputs]),
     )
 
 
-def _climb(start: Steps, inputs: int, merit: Callable[[Steps], float]) -> Steps:
+def _climb(task: Task, merits: Callable[[list[Changes]], list[float | RerankError]]) -> Changes:
     """Coordinate ascent from the defaults. A change must be strictly better to stay."""
     free = [
         (place, parameter, part)
-        for place, step in enumerate(start)
+        for place, step in enumerate(task.start)
         for parameter in step.method.parameters.values()
         if parameter.keyword not in step.settings and parameter.default not in (REQUIRED, None)
-        for part in (range(inputs) if parameter.name == "weights" else [0])
+        for part in (range(task.inputs) if parameter.name == "weights" else [0])
     ]
-    best, highest = start, merit(start) if free else 0
+    best: Changes = tuple({} for _ in task.start)
+    highest = merits([best])[0] if free else 0.0
+    if isinstance(highest, RerankError):
+        raise highest
     for _ in range(_PASSES):
         before = highest
         for place, parameter, part in free:
-            current = best[place].settings.get(parameter.keyword, parameter.default)
-            for value in list(_alternatives(parameter, current, part, inputs)):
-                changed = replace(
-                    best[place], settings=best[place].settings | {parameter.keyword: value}
-                )
-                trial = (*best[:place], changed, *best[place + 1 :])
-                try:
-                    score = merit(trial)
-                except RerankError:  # the method refuses this combination
-                    continue
-                if score > highest + 1e-9:
+            current = best[place].get(parameter.keyword, parameter.default)
+            tried = [
+                (*best[:place], best[place] | {parameter.keyword: value}, *best[place + 1 :])
+                for value in _alternatives(parameter, current, part, task.inputs)
+            ]
+            for trial, score in zip(tried, merits(tried), strict=True):
+                if not isinstance(score, RerankError) and score > highest + 1e-9:
                     best, highest = trial, score
         if highest == before:
             break

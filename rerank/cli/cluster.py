@@ -1,0 +1,79 @@
+"""The option --cluster, and the steps of a command that differ with it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from rerank import Cluster, Evaluation, Ranking
+from rerank.cli import display, options, scores
+from rerank.cli.options import Inputs, Output
+from rerank.cli.truth import Scoring, deliver
+from rerank.cluster.sources import Stored
+from rerank.formats import parts
+from rerank.formats.options import Options
+
+LISTS = click.Path(allow_dash=True)
+"""A file of lists, or a folder of parts."""
+
+
+def cluster_option(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --cluster. The command gets a `Cluster`, or None."""
+
+    @click.option(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Run on the workers of this Dask scheduler. With -o NAME.parts they write the "
+        "result too. Needs the extra 'cluster'.",
+    )
+    @functools.wraps(function)
+    def run(cluster: str | None, **given: Any) -> Any:
+        if cluster is None:
+            return function(**given, cluster=None)
+        with Cluster(cluster) as connection:
+            return function(**given, cluster=connection)
+
+    return run
+
+
+def stored(
+    paths: Sequence[str], inputs: Inputs, matrix_depth: int | None, depth: int | None = None
+) -> list[Stored]:
+    """`inputs.read`, left to the workers."""
+    lists, queries = (p and options._names(p) for p in (inputs.lists, inputs.query_lists))
+    how = Options(inputs.format, lists, queries, inputs.layout, matrix_depth)
+    return [Stored(path, how, depth) for path in paths]
+
+
+def folder(output: Output) -> str | None:
+    """Where the workers write, unless the result is to be gathered and written here."""
+    return output.path if output.to is None and parts.is_named(output.path) else None
+
+
+def score(cluster: Cluster, sources: Sequence[Stored], scoring: Scoring) -> list[Evaluation]:
+    """`scoring.score`, on the workers."""
+    if (truth := scoring.truth) is None:
+        return []
+    display.stage("Scoring")
+    return [cluster.evaluate(one, truth, scoring.metrics, **vars(scoring.rules)) for one in sources]
+
+
+def deliver_from(
+    cluster: Cluster,
+    result: Ranking | Stored,
+    label: str,
+    before: dict[str, Evaluation],
+    output: Output,
+    scoring: Scoring,
+) -> None:
+    """`deliver`, for a result that the workers may have written already."""
+    if isinstance(result, Ranking):
+        return deliver(result, label, before, output, scoring)
+    after = score(cluster, [result], scoring)
+    display.notes(result.notes)
+    if after:
+        rows = [*before.items(), (label, after[0])]
+        scores.means(rows).show(stderr=True)
+        scores.explain(rows, stderr=True)
+    return None

@@ -1,0 +1,201 @@
+"""The public calls that run on a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from rerank import evaluation, pipeline
+from rerank.cluster import jobs, sources, workers
+from rerank.cluster.results import deliver
+from rerank.cluster.sources import Lists, Stored, Vectors, lists_source, vectors_source
+from rerank.cluster.workers import Job
+from rerank.errors import RerankError
+from rerank.evaluation import Evaluation, tuning
+from rerank.evaluation.judged import Rules, Truth
+from rerank.formats import parts
+from rerank.formats.streams import PathLike
+from rerank.gallery import GalleryIndex
+from rerank.neighbours import Distance
+from rerank.pipeline import DEFAULT_FUSER, DEFAULT_RERANKER, Chain, Depth, plan
+from rerank.ranking import Ranking
+from rerank.registry import Step
+from rerank.training import Fitted
+
+
+class Cluster:
+    """A connection to a Dask scheduler, made on first use, for data that stays in files.
+
+    The methods are those of `rerank`, and give the same results. Their inputs may also be paths,
+    which the workers read. With `output`, the workers write a folder of parts there, and the
+    result is a `Stored` path. Without it the result is gathered here.
+
+    Args:
+        address: Such as "tcp://host:8786"; or a `distributed.Client`, which is left open.
+    """
+
+    def __init__(self, address: Any) -> None:
+        self._address = address
+        self._client: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._client is not None and self._client is not self._address:
+            self._client.close()
+        self._client = None
+
+    def knn(
+        self,
+        features: Vectors,
+        queries: Vectors | None = None,
+        *,
+        distance: Distance = "cosine",
+        depth: Depth = None,
+        output: PathLike | None = None,
+    ) -> Any:
+        sets = [vectors_source(given) for given in (features, queries) if given is not None]
+        return deliver(self._job(partial(jobs.neighbours, sets, distance, depth)), output)
+
+    def fuse(
+        self,
+        rankings: Sequence[Lists],
+        method: Chain | None = None,
+        *,
+        depth: Depth = None,
+        output: PathLike | None = None,
+        **settings: Any,
+    ) -> Any:
+        if not isinstance(rankings, list | tuple) or not rankings:
+            raise RerankError("fuse takes a list of Rankings or paths.")
+        model = settings.get("model")
+        method = method or (model.chain if isinstance(model, Fitted) else DEFAULT_FUSER)
+        return self._chain(rankings, plan(method, "fuser", **settings), depth, output)
+
+    def refine(
+        self,
+        ranking: Lists,
+        method: Chain = DEFAULT_RERANKER,
+        *,
+        gallery: Lists | GalleryIndex | None = None,
+        depth: Depth = None,
+        output: PathLike | None = None,
+        **settings: Any,
+    ) -> Any:
+        """With `gallery`, as `GalleryIndex` does. One worker re-ranks the gallery first."""
+        if isinstance(gallery, GalleryIndex):
+            job = self._job(partial(jobs.Queries, lists_source(ranking), depth, gallery))
+            return deliver(job, output)
+        steps = plan(method, "reranker", **settings)
+        if gallery is None:
+            return self._chain([ranking], steps, depth, output)
+        queries = partial(jobs.Queries, lists_source(ranking), depth)
+        fit = partial(_fit, lists_source(gallery), steps, pipeline.title(method))
+        index = self._job(fit, steps).keep(lambda index: index)
+        return deliver(self._job(queries, (), index), output)
+
+    def evaluate(
+        self, ranking: Lists, truth: Truth, metrics: str | Sequence[str] | None = None, **rules: Any
+    ) -> Evaluation:
+        source, steps = lists_source(ranking), evaluation.checked_metrics(truth, metrics)
+        job = self._job(partial(_scorer, source, truth, Rules(**rules), steps), steps.values())
+        shares = job.ask(lambda scorer: scorer.shares(parts.PART_CELLS))
+        found = job.map(evaluation.Scorer.values, shares)
+        return job.ask(evaluation.Scorer.blank).filled(steps, found)
+
+    def tune(
+        self,
+        rankings: Sequence[Lists],
+        truth: Truth,
+        method: Chain | None = None,
+        *,
+        metric: str | None = None,
+        folds: int = 5,
+        depth: Depth = None,
+        rules: Rules = Rules(),  # noqa: B008
+        **data: Any,
+    ) -> tuning.Tuned:
+        """The trials are shared out, and every worker holds the inputs whole."""
+        inputs = list(map(lists_source, rankings))
+        task = tuning.Task.of(len(inputs), truth, method, metric, depth, rules, data)
+        job = self._job(partial(_trials, inputs, task), [*task.start, *task.metric.values()])
+        return tuning.search(job, task, folds)
+
+    def _chain(
+        self, rankings: Sequence[Lists], steps: list[Step], depth: Depth, output: PathLike | None
+    ) -> Any:
+        check_distributes(steps)
+        inputs = list(map(lists_source, rankings))
+        job = self._job(partial(jobs.Chain, inputs, steps, depth), steps)
+        if not job.ask(lambda chain: chain.outline.collection):
+            return deliver(job, output)
+        survey = np.max(job.map(jobs.Chain.survey, job.ask(jobs.Chain.blocks)), axis=0)
+        return deliver(job, output, survey=survey)
+
+    def _job(self, make: Callable[..., Any], steps: Any = (), *given: Any) -> Job[Any]:
+        if self._client is None:
+            is_client = hasattr(self._address, "submit")
+            self._client = self._address if is_client else workers.connect(str(self._address))
+            workers.check_installed(self._client)
+        return Job(self._client, make, steps, *given)
+
+
+def check_distributes(steps: Sequence[Step]) -> None:
+    for method in (step.method for step in steps if not step.method.per_query):
+        reason = (
+            "a query's result depends on other queries' lists"
+            if method.built_in
+            else "it does not declare per_query=True, that it treats each query alone"
+        )
+        other = "" if method.kind == "fuser" else " Queries against a --gallery do distribute."
+        raise RerankError(
+            f"{method.name} does not distribute: {reason}. Run it without --cluster.{other}"
+        )
+
+
+@contextmanager
+def connected(cluster: Any) -> Iterator[Cluster]:
+    """What a `cluster=` argument stands for."""
+    if isinstance(cluster, Cluster):
+        yield cluster
+        return
+    with Cluster(cluster) as own:
+        yield own
+
+
+def fuse(
+    rankings: Sequence[Ranking],
+    method: Chain | None = None,
+    *,
+    depth: Depth = None,
+    cluster: Any = None,
+    **settings: Any,
+) -> Ranking:
+    if cluster is None:
+        return pipeline.fuse(rankings, method, depth=depth, **settings)
+    with connected(cluster) as remote:
+        result: Ranking = remote.fuse(rankings, method, depth=depth, **settings)
+        return result
+
+
+fuse.__doc__ = (pipeline.fuse.__doc__ or "").replace(
+    "settings:", "cluster: The address of a Dask scheduler, to run on.\n        settings:"
+)
+
+
+def _fit(source: Ranking | Stored, steps: Sequence[Step], title: str) -> GalleryIndex:
+    return GalleryIndex.from_steps(sources.loaded(source), steps, title)
+
+
+def _scorer(source: Ranking | Stored, *how: Any) -> evaluation.Scorer:
+    return evaluation.Scorer(sources.opened(source), *how)
+
+
+def _trials(inputs: Sequence[Ranking | Stored], task: tuning.Task) -> tuning.Trials:
+    return tuning.Trials(list(map(sources.loaded, inputs)), task)
