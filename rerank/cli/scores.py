@@ -17,9 +17,7 @@ def means(rows: Rows, *, margins: bool = False) -> Table:
 
     def figure(evaluation: Evaluation, name: str) -> Cell:
         best = evaluation[name] == max(columns[name]) > min(columns[name])
-        return Figure(
-            evaluation[name], best, margin(evaluation.per_query[name]) if margins else None
-        )
+        return Figure(evaluation[name], best, margin(evaluation, name) if margins else None)
 
     return Table(
         ["input", *metrics], [[label, *(figure(e, name) for name in metrics)] for label, e in rows]

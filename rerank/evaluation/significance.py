@@ -8,9 +8,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from rerank.errors import RerankError, suggest
-from rerank.evaluation import Evaluation
+from rerank.evaluation import Evaluation, metric_steps
 from rerank.kernels.types import Floats
-from rerank.names import positions
+from rerank.names import encode, positions
 
 Test = Literal["t", "randomisation", "tukey"]
 _RESAMPLES = 9999
@@ -21,7 +21,8 @@ class Difference:
     """How input `a` compares with input `b` on one metric.
 
     Attributes:
-        difference: The mean of a − b over the queries.
+        wins: The queries on which a scores more; likewise `ties` and `losses`.
+        difference: The mean of a less that of b.
         low: The lower end of its 95% confidence interval, for this pair alone.
         high: The upper end.
         p: The two-sided p-value, corrected for all the pairs compared on this metric.
@@ -39,8 +40,30 @@ class Difference:
     p: float
 
 
-def margin(values: Floats) -> float:
-    """Half the width of the 95% confidence interval of a mean, by Student's t."""
+def margin(evaluation: Evaluation, metric: str) -> float:
+    """Half the width of the 95% confidence interval of a metric's mean, by Student's t."""
+    return _margin(_spread(evaluation.per_query[metric], _weights(evaluation, metric)))
+
+
+def _weights(evaluation: Evaluation, metric: str) -> Floats:
+    """What each query counts for in a metric's mean: 1, unless classes are averaged first."""
+    if evaluation.classes is None or not metric_steps([metric])[metric].method.by_class:
+        return np.ones(len(evaluation.queries))
+    codes = encode(evaluation.classes)[1]
+    sizes = np.bincount(codes)
+    return np.asarray(sizes.mean() / sizes[codes])
+
+
+def _spread(values: Floats, weights: Floats) -> Floats:
+    """Values whose plain mean, and its standard error, are those of the weighted mean."""
+    return np.asarray(values + (weights - 1) * (values - np.mean(weights * values)))
+
+
+def describe(test: Test) -> str:
+    return "Tukey's test" if test == "tukey" else f"paired {test} test, Holm-corrected"
+
+
+def _margin(values: Floats) -> float:
     from scipy import stats
 
     if len(values) < 2:
@@ -51,7 +74,8 @@ def margin(values: Floats) -> float:
 def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Difference]:
     """Compare every pair of evaluations, each later one with each earlier one, on every metric.
 
-    The paired t and randomisation tests get Holm's correction. Tukey's test has its own.
+    The paired t and randomisation tests get Holm's correction. Tukey's test has its own. Queries
+    weigh what they do in the metric's mean.
     """
     if test not in get_args(Test):
         raise RerankError(f"there is no test {test!r}. {suggest(test, get_args(Test))}")
@@ -64,31 +88,24 @@ def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Dif
         values = [
             e.per_query[metric][own] for e, own in zip(evaluations.values(), rows, strict=True)
         ]
+        weights = _weights(first, metric)
         gaps = [(values[a] - values[b]).round(12) for b, a in pairs]
         chances = (
-            _tukey(values, pairs)
+            _tukey([_spread(own, weights) for own in values], pairs)
             if test == "tukey"
-            else _holm([_paired(gap, test) for gap in gaps])
+            else _holm([_paired(weights * gap, test) for gap in gaps])
         )
         for (b, a), gap, p in zip(pairs, gaps, chances, strict=True):
-            counts = [int((np.sign(gap) == sign).sum()) for sign in (1, 0, -1)]
-            mean, half = float(gap.mean()), margin(gap)
-            wins, ties, losses = counts
-            found.append(
-                Difference(
-                    metric,
-                    labels[a],
-                    labels[b],
-                    wins,
-                    ties,
-                    losses,
-                    mean,
-                    mean - half,
-                    mean + half,
-                    p,
-                )
-            )
+            mean, half = float(np.mean(weights * gap)), _margin(_spread(gap, weights))
+            counts, interval = outcomes(values[a], values[b]), (mean - half, mean + half)
+            found.append(Difference(metric, labels[a], labels[b], *counts, mean, *interval, p))
     return found
+
+
+def outcomes(a: Floats, b: Floats) -> tuple[int, int, int]:
+    """How often a wins, ties and loses."""
+    gaps = (a - b).round(12)
+    return int((gaps > 0).sum()), int((gaps == 0).sum()), int((gaps < 0).sum())
 
 
 def _paired(gaps: Floats, test: Test) -> float:
