@@ -34,6 +34,7 @@ from rerank.pipeline import refine
 from rerank.plugins import load_plugins
 from rerank.ranking import Ranking
 from rerank.registry import fuser, methods, metric, ranker, reranker
+from rerank.report import write_report
 from rerank.retrieval import rank, search
 from rerank.single import fuse_one
 from rerank.training import Fitted, Training
@@ -97,4 +98,5 @@ __all__ = [
     "write_lists",
     "write_model",
     "write_qrels",
+    "write_report",
 ]

@@ -18,6 +18,7 @@ _COMMANDS = [
     "fuse",
     "refine",
     "eval",
+    "report",
     "tune",
     "knn",
     "rank",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from rerank.errors import RerankError
 from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.kernels.rows import descending, take_rows
-from rerank.kernels.types import PADDING, Ints
+from rerank.kernels.types import PADDING, Bools, Ints
 from rerank.names import Names, positions, take, unite
 from rerank.ranking import Ranking
 
@@ -17,7 +19,14 @@ if TYPE_CHECKING:
     from rerank.evaluation.classes import Classes
 
 
-def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
+@dataclass(frozen=True, kw_only=True)
+class ClassJudge(Judge):
+    """A Judge that may pass over results: `ignored` marks their places in a block's lists."""
+
+    ignored: Callable[[slice | Ints], Bools]
+
+
+def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> ClassJudge:
     if rules.relevance_level != 1:
         raise RerankError("--relevance-level goes with --qrels.")
     items = _item_names(ranking, classes)
@@ -58,15 +67,20 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
         if len(rows) == 0:
             raise RerankError("no query has a match in the gallery. Check the classes and cameras.")
 
-    def judged(block: slice | Ints) -> Judged:
+    def ignored(block: slice | Ints) -> Bools:
         asked = rows[block]
         lists = ranking.items[asked]
-        grades = (item_class.take(lists, mode="wrap") == query_class[asked, None]).view(np.int8)
-        dropped = lists == PADDING
+        dropped: Bools = lists == PADDING
         if shots is not None:
             dropped |= shots[0].take(lists, mode="wrap") == shots[1][asked, None]
         elif exclude_self:
             dropped |= lists == own[asked, None]
+        return dropped
+
+    def judged(block: slice | Ints) -> Judged:
+        asked = rows[block]
+        lists, dropped = ranking.items[asked], ignored(block)
+        grades = (item_class.take(lists, mode="wrap") == query_class[asked, None]).view(np.int8)
         grades[dropped] = UNJUDGED
         if shots is not None or exclude_self:
             grades = take_rows(grades, descending(~dropped))
@@ -77,9 +91,8 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> Judge:
     if shots is not None or own.max() < 0:
         rule = "queries against a gallery" + ", ignoring same-camera matches" * (shots is not None)
     convention = f"classes, as in UDLF: {rule}; map@k divides by min(k, class size)"
-    return Judge(
-        judged, take(queries, rows), rows, convention, take(labels, query_class[rows]), tuple(notes)
-    )
+    kept, their_classes = take(queries, rows), take(labels, query_class[rows])
+    return ClassJudge(judged, kept, rows, convention, their_classes, tuple(notes), ignored=ignored)
 
 
 def _count(among: Ints, wanted: Ints) -> Ints:

@@ -1,0 +1,97 @@
+from dataclasses import replace
+from typing import Any, Literal, get_args
+
+import click
+
+import rerank
+from rerank import RerankError
+from rerank.cli import display, options
+from rerank.cli.options import Inputs
+from rerank.cli.truth import Scoring, truth_options
+from rerank.evaluation.significance import Test
+from rerank.formats.streams import label
+from rerank.names import name_of
+from rerank.pipeline import Depth, checked_depth
+from rerank.report import MEGABYTES, TOP
+from rerank.report.paths import endings
+
+_FOLDER = click.Path(exists=True, file_okay=False)
+
+
+@click.command(
+    "report",
+    epilog=options.example(
+        "rerank report before.txt after.txt --classes classes.txt --images images/ -o report.html"
+    ),
+)
+@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
+@click.option("-o", "--output", type=options.FILE, required=True, help="The page to write.")
+@click.option("--images", type=_FOLDER, metavar="DIR", help="Image files, named as the items are.")
+@click.option(
+    "--query-images", type=_FOLDER, metavar="DIR", help="The queries' images, if not in --images."
+)
+@click.option(
+    "--descriptions",
+    type=click.Path(exists=True),
+    help="The queries' texts: a folder with a file for each, or a file of query<TAB>text lines.",
+)
+@click.option(
+    "--top",
+    type=click.IntRange(1),
+    default=TOP,
+    metavar="N",
+    help=f"Results to show of each list.  [default: {TOP}]",
+)
+@click.option("--names", metavar="LIST", help="What to call the inputs, such as before,after.")
+@click.option("--title", help="The page's heading.")
+@click.option(
+    "--megabytes",
+    type=click.FloatRange(0.1, 500),
+    default=MEGABYTES,
+    metavar="N",
+    help=f"The size to stay under, by leaving out images and queries.  [default: {MEGABYTES}]",
+)
+@truth_options
+@click.option(
+    "--test",
+    type=click.Choice([*get_args(Test), "none"]),
+    default="t",
+    show_default=True,
+    help="How differences are tested.",
+)
+@options.depth_option("all")
+@options.input_options
+@options.run_options
+def command(
+    paths: tuple[str, ...],
+    output: str,
+    names: str | None,
+    scoring: Scoring,
+    test: Test | Literal["none"],
+    depth: Depth,
+    inputs: Inputs,
+    **page: Any,
+) -> None:
+    """Write one web page with the scores, curves and lists of some rankings.
+
+    A is the baseline for the others. Without a truth, the page shows what moved. It works offline.
+    """
+    labels = endings(list(map(label, paths))) if names is None else names.split(",")
+    if not len(paths) == len(labels) == len({name.strip() for name in labels} - {""}):
+        raise RerankError("each input needs a name of its own. Give them as --names before,after.")
+    truth = (scoring if scoring.has_truth else replace(scoring, metrics=None)).truth
+    limit = checked_depth(depth, None)
+    rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
+    display.stage("Making the page", visible=output != "-")
+    notes = rerank.write_report(
+        dict(zip(map(str.strip, labels), rankings, strict=True)),
+        output,
+        truth,
+        scoring.metrics,
+        test=None if test == "none" else test,
+        **page,
+        **vars(scoring.rules),
+    )
+    if page["descriptions"] is None and name_of(rankings[0].query_names, 0).endswith(".txt"):
+        notes.append("To show the queries' texts, give their folder as --descriptions.")
+    display.notes(notes)
