@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import ITEMS, SIX, collection, lines
+from reports import Report, draw_images
+from samples import ITEMS, NAMES, SIX, collection, lines
 
 import rerank
 
@@ -44,8 +45,7 @@ def test_map_is_cut_at_the_depth(run):
 def test_outputs_have_udlfs_names(run):
     run(OUTPUT_RK_FORMAT="ALL", OUTPUT_HTML_RK_PER_FILE=4)
     assert sorted(p.name for p in Path().glob("output*")) == [
-        "output1.html",
-        "output2.html",
+        "output.html",
         "output_num.txt",
         "output_str.txt",
     ]
@@ -54,12 +54,32 @@ def test_outputs_have_udlfs_names(run):
     assert np.array_equal(np.loadtxt("output.txt"), (3 - np.argsort(ITEMS)).clip(0))
 
 
-def test_names_stay_text_in_the_pages(run, files):
-    files(lists=SIX["lists"].replace("bat1.png", '"><script>'))
-    run(OUTPUT_RK_FORMAT="HTML", OUTPUT_HTML_RK_PER_FILE=0, EFFECTIVENESS_EVAL="FALSE")
-    page = Path("output1.html").read_text()
-    assert "&quot;&gt;&lt;script&gt;" in page
-    assert "<script" not in page
+def test_the_page_is_a_report_with_the_logs_figures(run):
+    draw_images("images", NAMES)
+    result = run(OUTPUT_RK_FORMAT="HTML", UDL_METHOD="CPRR", PARAM_CPRR_K=2, OUTPUT_HTML_RK_SIZE=3)
+    page = Report("output.html")
+    assert page.lists("bat2.png")[0] == ["bat2.png", "apple1.png", "apple2.png"]
+    assert sorted(page.pictures) == sorted(NAMES)
+    logged = [value for _, value in figures(result.stdout)]  # P@1, P@2, Recall@2, MAP; twice
+    assert page.figures == [logged[at] for at in (3, 0, 1, 2, 7, 4, 5, 6)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "lists", "marked"),
+    [
+        ({"OUTPUT_HTML_RK_BEFORE_AFTER": "FALSE"}, 1, True),
+        ({"OUTPUT_HTML_RK_COLORS": "FALSE"}, 2, False),
+        ({"EFFECTIVENESS_EVAL": "FALSE"}, 2, False),
+        ({"UDL_TASK": "FUSION", "NUM_INPUT_FUSION_FILES": 2}, 3, True),
+    ],
+)
+def test_the_page_follows_the_configuration(run, files, keys, lists, marked):
+    files(input1=SIX["named"], input2=SIX["numeric"])
+    result = run(OUTPUT_RK_FORMAT="HTML", UDL_METHOD="CPRR", OUTPUT_HTML_RK_SIZE=0, **keys)
+    page = Report("output.html")
+    assert [len(own) for own in page.lists("bat1.png")] == [6] * lists
+    assert page.array("marks").any() == marked
+    assert "there is no folder images" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from rerank.formats.lists import read_lists
 from rerank.formats.options import Format
 from rerank.formats.streams import PathLike, writing
 from rerank.formats.truth import read_classes
-from rerank.names import encode
 from rerank.pipeline import fuse, refine
 from rerank.ranking import Ranking
 from rerank.udlf import log, outputs
@@ -49,8 +48,10 @@ def run(path: PathLike) -> str:
         config, inputs[0].origin.format or "", seconds, before, _figures(config, result, classes)
     )
     if config.switch("OUTPUT_FILE"):
-        labels = None if classes is None else encode(classes.of(names))[1]
-        outputs.write_results(config, original, result, labels)
+        outputs.write_results(config, result)
+        metrics = _metrics(config, result) if classes else {}
+        map_first = sorted(metrics.values(), key=lambda metric: not metric.startswith("map"))
+        outputs.write_page(config, inputs, result, classes, map_first)
     if settings.get("export"):
         outputs.write_exports(config, result)
     with writing(config["OUTPUT_LOG_FILE_PATH"]) as stream:
@@ -90,9 +91,15 @@ def _input_format(config: Config) -> Format | None:
 
 
 def _figures(config: Config, ranking: Ranking | None, classes: Classes | None) -> log.Figures:
-    """The measures that the configuration asks for, under UDLF's names."""
     if ranking is None or classes is None:
         return {}
+    metrics = _metrics(config, ranking)
+    found = evaluate(ranking, classes, list(metrics.values()))
+    return {name: found[metric] for name, metric in metrics.items()}
+
+
+def _metrics(config: Config, ranking: Ranking) -> dict[str, str]:
+    """The measures that the configuration asks for: ours, by UDLF's names."""
     metrics: dict[str, str] = {}
     for switch, key, name in (("PRECISIONS", "PRECISIONS", "P"), ("RECALL", "RECALLS", "Recall")):
         if config.switch(f"EFFECTIVENESS_COMPUTE_{switch}"):
@@ -102,5 +109,4 @@ def _figures(config: Config, ranking: Ranking | None, classes: Classes | None) -
             }
     if config.switch("EFFECTIVENESS_COMPUTE_MAP"):
         metrics["MAP"] = f"map@{ranking.depth}"
-    found = evaluate(ranking, classes, list(metrics.values()))
-    return {name: found[metric] for name, metric in metrics.items()}
+    return metrics

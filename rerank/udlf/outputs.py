@@ -1,27 +1,22 @@
 """The files that UDLF writes, under its names."""
 
-from collections.abc import Callable, Iterable
-from html import escape
+import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from rerank.evaluation.classes import Classes
 from rerank.formats import write
 from rerank.formats.streams import writing
 from rerank.formats.text import as_lines, join_rows
 from rerank.kernels.blocks import stream_blocks
-from rerank.kernels.types import PADDING, Array
+from rerank.kernels.types import Array
 from rerank.names import STRING, to_arrow
 from rerank.ranking import Ranking
+from rerank.report import write_report
+from rerank.report.paths import endings
 from rerank.udlf.config import Config
-
-_STYLE = """
-body { font-family: sans-serif } section { border-top: 1px solid #999 }
-div { display: flex; gap: 4px; overflow-x: auto; margin: 4px 0 }
-img { width: 80px; height: 80px; flex: none; object-fit: contain; font-size: 11px;
-      overflow-wrap: anywhere; border: 4px solid transparent }
-.query { border-color: #0a0 } .miss { border: 4px dashed #e00 }
-"""
 
 
 def output_format(config: Config) -> tuple[str, str]:
@@ -30,20 +25,44 @@ def output_format(config: Config) -> tuple[str, str]:
     return "RK", config.choice("OUTPUT_RK_FORMAT", ["NUM", "STR", "HTML", "ALL"])
 
 
-def write_results(
-    config: Config, before: Ranking | None, after: Ranking, classes: Array | None
-) -> None:
+def write_results(config: Config, after: Ranking) -> None:
     stem, kind = config["OUTPUT_FILE_PATH"], output_format(config)[1]
     if kind in ("NUM", "ALL"):
         write(after, stem + ("_num.txt" if kind == "ALL" else ".txt"), "numeric")
     if kind in ("STR", "ALL"):
         write(after, stem + ("_str.txt" if kind == "ALL" else ".txt"), "named")
-    if kind in ("HTML", "ALL"):
-        _write_pages(config, before, after, classes)
     if kind in ("DIST", "SIM"):
         _write_table(
             stem + ".txt", (len(after), len(after)), lambda rows: _ranks(after, rows, kind)
         )
+
+
+def write_page(
+    config: Config,
+    inputs: Sequence[Ranking],
+    after: Ranking,
+    classes: Classes | None,
+    metrics: Sequence[str],
+) -> None:
+    """One report, where UDLF would write a page for every few queries."""
+    if output_format(config)[1] not in ("HTML", "ALL"):
+        return
+    shown = {}
+    if config.switch("OUTPUT_HTML_RK_BEFORE_AFTER") and config.method != "NONE":
+        shown = dict(zip(endings(config.inputs), inputs, strict=True))
+    truth = classes if config.switch("OUTPUT_HTML_RK_COLORS") else None
+    images = Path(config["INPUT_IMAGES_PATH"])
+    notes = [] if images.is_dir() else [f"there is no folder {images}, so the page shows names."]
+    notes += write_report(
+        shown | {"input" if config.method == "NONE" else f"after {config.method}": after},
+        config["OUTPUT_FILE_PATH"] + ".html",
+        truth,
+        metrics if truth else None,
+        images=images if images.is_dir() else None,
+        top=config.number("OUTPUT_HTML_RK_SIZE") or after.depth,
+    )
+    for note in notes:
+        logging.getLogger("rerank").info(note)
 
 
 def _ranks(ranking: Ranking, rows: slice, kind: str) -> Array:
@@ -75,48 +94,3 @@ def _write_table(path: str, shape: tuple[int, int], rows_at: Callable[[slice], A
 
     with writing(path) as stream:
         stream.writelines(chunk.data for chunk in stream_blocks(lines, shape))
-
-
-def _write_pages(
-    config: Config, before: Ranking | None, after: Ranking, classes: Array | None
-) -> None:
-    assert after.item_names is not None
-    names = after.item_names.to_pylist()
-    sources = [Path(config["INPUT_IMAGES_PATH"], name).absolute().as_uri() for name in names]
-    size = config.number("OUTPUT_HTML_RK_SIZE") or after.depth
-    shown = [before, after] if before and config.switch("OUTPUT_HTML_RK_BEFORE_AFTER") else [after]
-    labels = classes if config.switch("OUTPUT_HTML_RK_COLORS") else None
-
-    def picture(query: int, item: int) -> str:
-        mark = (
-            ""
-            if labels is None
-            else "query"
-            if item == query
-            else "miss" * int(labels[item] != labels[query])
-        )
-        name = escape(names[item])
-        return f'<img class="{mark}" src="{escape(sources[item])}" alt="{name}" title="{name}">'
-
-    def section(query: int) -> Iterable[str]:
-        yield f"<section><h2>{query + 1}. {escape(names[query])}</h2>"
-        for ranking in shown:
-            items = [item for item in ranking.items[query, :size].tolist() if item != PADDING]
-            yield (
-                "After" if ranking is shown[-1] and len(shown) > 1 else "Before" * (len(shown) > 1)
-            )
-            yield f"<div>{''.join(picture(query, item) for item in items)}</div>"
-        yield "</section>"
-
-    per_page = config.number("OUTPUT_HTML_RK_PER_FILE") or len(after)
-    pages = range(0, len(after), per_page)
-    for number, first in enumerate(pages, 1):
-        title = f"Ranked lists, page {number} of {len(pages)}"
-        body = [
-            line for q in range(first, min(first + per_page, len(after))) for line in section(q)
-        ]
-        head = f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
-        with writing(
-            f"{config['OUTPUT_FILE_PATH']}{number:0{len(str(len(pages)))}}.html"
-        ) as stream:
-            stream.write("\n".join([head, f"<h1>{title}</h1>", *body, ""]).encode())
