@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rerank import limits
 from rerank.errors import RerankError
 from rerank.features import Features
 from rerank.kernels.rows import renumber
@@ -38,6 +39,12 @@ def align(rankings: Sequence[Ranking]) -> list[Ranking]:
         elif ranking.collection and base.item_names is not None and len(ranking) < n_queries:
             _check_same_collection(ranking, label, rankings, labels)
 
+    depth = sum(ranking.depth for ranking in rankings)
+    limits.check_memory(
+        16 * n_queries * depth,
+        f"combining up to {depth:,} items for each of {n_queries:,} queries",
+        "Cut the inputs first, with `rerank convert --depth N`, or work on fewer queries.",
+    )
     collection = base.collection and n_queries == n_items == len(base)
     return [
         ranking.replace(
@@ -69,10 +76,10 @@ def over_items(lists: Ranking, target: Ranking) -> Ranking:
     if (lists.item_names is None) != (target.item_names is None):
         plain, named = (lists, target) if lists.item_names is None else (target, lists)
         _check_numbers_are_names(plain, plain.origin.path or "one input", named.item_names)
-    numbers: Array = np.arange(lists.n_items)
+    items = lists.items
     if lists.item_names is not None and target.item_names is not None:
-        numbers = positions(lists.item_names, target.item_names)
-    items = renumber(lists.items, np.where(numbers < target.n_items, numbers, PADDING))
+        items = renumber(items, positions(lists.item_names, target.item_names))
+    items = np.where(items < target.n_items, items, PADDING)
     if lists.depth and items.max() < 0:
         raise RerankError(
             f"{lists.origin.path or 'one input'} has no item in common with the other."

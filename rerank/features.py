@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rerank.errors import RerankError, RowError
+from rerank import validation
+from rerank.errors import RerankError
 from rerank.kernels.types import Array
 from rerank.names import Names, NamesLike, distinct, name_of, positions
 
@@ -12,17 +13,16 @@ class Features:
     """One vector for each item, with the items' names if they have any."""
 
     def __init__(self, vectors: ArrayLike, names: NamesLike | None = None) -> None:
-        self.vectors: Array = np.asarray(vectors)
+        self.vectors: Array = validation.numbers(vectors, "features")
         self.names = None if names is None else distinct(names)
-        if (
-            self.vectors.ndim != 2
-            or self.vectors.size == 0
-            or self.vectors.dtype.kind not in "biuf"
-        ):
+        if self.vectors.ndim != 2 or self.vectors.size == 0:
             found = f"{self.vectors.dtype} {self.vectors.shape}"
             raise RerankError(f"features are a row of numbers for each item, not {found}.")
-        if not (finite := np.isfinite(self.vectors).all(axis=1)).all():
-            raise RowError(finite.argmin(), "a value is NaN or infinite. Give it a number.")
+        validation.refuse_rows(
+            lambda block: ~np.isfinite(self.vectors[block]),
+            self.vectors.shape,
+            "a value is NaN or infinite. Give it a number.",
+        )
         if self.names is not None and len(self.names) != len(self):
             raise RerankError(f"there are {len(self)} vectors but {len(self.names)} names.")
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from rerank import limits, validation
 from rerank.collection import is_collection, own_cells
 from rerank.errors import RerankError, RowError
 from rerank.kernels.rows import pad_rows, renumber
-from rerank.kernels.types import PADDING, Floats, Items
+from rerank.kernels.types import PADDING, Floats, Ints, Items
 from rerank.names import (
     Names,
     NamesLike,
@@ -25,7 +26,7 @@ from rerank.names import (
     to_arrow,
     to_numpy,
 )
-from rerank.runs import sort_run
+from rerank.runs import Run
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,6 +40,12 @@ _USUAL_COLUMNS = (
     "doc_id docid docno corpus-id document_id item document",
     "score relevance label grade",
 )
+
+
+def as_rows(entries: Items, lengths: Ints) -> Items:
+    """Consecutive runs of entries as padded lists, if those fit."""
+    limits.check_lists(len(lengths), lengths.max(initial=0), 12)
+    return pad_rows(entries, lengths)
 
 
 def from_named_rows(
@@ -56,10 +63,11 @@ def from_named_rows(
     if collection is not False and queries is not None and len(names) <= len(queries):
         order = queries if lists is None else lists
         rows, numbers = positions(order, queries), positions(names, order)
-        if len(order) == len(queries) and rows.min() >= 0 and numbers.min(initial=0) >= 0:
-            own = renumber(items[rows], numbers)
+        if len(order) == len(queries) and rows.min(initial=0) >= 0 and numbers.min(initial=0) >= 0:
+            moved = rows if (np.diff(rows) < 0).any() else slice(None)
+            own = renumber(items[moved], numbers)
             if collection or is_collection(own):
-                kept = None if scores is None else scores[rows]
+                kept = None if scores is None else scores[moved]
                 return {"items": own, "scores": kept, "item_names": order, "collection": True}
     if collection:
         raise RerankError("in a collection every item is a query, and here some are not.")
@@ -100,25 +108,26 @@ def from_lists(lists: Iterable[NamesLike] | Mapping[Any, NamesLike]) -> Argument
         raise RerankError("expected a list of ids for each query. For one query, pass [ids].")
     rows = [list(row) for row in given]
     names, numbers = encode(as_names(chain.from_iterable(rows)))
-    items = pad_rows(numbers, np.array([len(row) for row in rows], int))
+    items = as_rows(numbers, np.array([len(row) for row in rows], int))
     queries = distinct(lists) if isinstance(lists, Mapping) else first_entries(items, names)
     return from_named_rows(items, names, queries=queries)
 
 
 def from_dict(run: Mapping[Any, Mapping[Any, float]]) -> Arguments:
     """The arguments of `from_named_rows` for a dict of dicts."""
-    names, numbers = encode(as_names(chain.from_iterable(run.values())))
-    scores = np.fromiter(chain.from_iterable(row.values() for row in run.values()), np.float64)
+    if not isinstance(run, Mapping) or not all(isinstance(row, Mapping) for row in run.values()):
+        raise RerankError("expected {query: {item: score}}. For lists of ids, use from_lists.")
+    values = list(chain.from_iterable(row.values() for row in run.values()))
+    if (scores := validation.numbers(values, "scores", np.float64)).ndim != 1:
+        raise RerankError("each item's score must be one number.")
     rows = np.repeat(np.arange(len(run), dtype=np.int32), [len(row) for row in run.values()])
-    items, scores = sort_run(rows, numbers, scores, len(run), names)
-    return {"items": items, "names": names, "scores": scores, "queries": distinct(run)}
+    items = encode(as_names(chain.from_iterable(run.values())))
+    return Run(distinct(run), rows, *items, scores).sorted()
 
 
 def from_records(queries: Names, items: Names, scores: Floats) -> Arguments:
     """The arguments of `from_named_rows` for (query, item, score) records."""
-    (query_names, rows), (names, numbers) = encode(queries), encode(items)
-    lists, scores = sort_run(rows, numbers, scores, len(query_names), names)
-    return {"items": lists, "names": names, "scores": scores, "queries": query_names}
+    return Run(*encode(queries), *encode(items), scores).sorted()
 
 
 def columns_of(

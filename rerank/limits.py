@@ -54,6 +54,24 @@ def check_memory(needed: float, job: str, way_out: str) -> None:
         )
 
 
+def check_lists(count: int, depth: int, cell_bytes: int) -> None:
+    """Refuse lists that do not fit once each is as long as the longest."""
+    check_memory(
+        int(count) * int(depth) * cell_bytes,
+        f"{count:,} lists of depth {depth:,}",
+        "Every list takes the room of the longest: shorten that, or work on fewer queries.",
+    )
+
+
+def check_items(count: int, item_bytes: int = 64) -> None:
+    """Refuse work that takes room for every item number, listed or not."""
+    check_memory(
+        count * item_bytes,
+        f"item numbers up to {count - 1:,}",
+        "Number the items from 0 without gaps; if the numbers are names, give --from named.",
+    )
+
+
 def check_matrix(rows: int, columns: int) -> None:
     """Refuse to write a matrix that would fill a disk, or take many hours."""
     if rows * columns > MATRIX_CELLS:

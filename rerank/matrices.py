@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from rerank import limits, validation
 from rerank.collection import USUAL_SHARE, query_first
 from rerank.errors import RerankError, RowError
-from rerank.kernels.blocks import stream_blocks
+from rerank.kernels.blocks import map_blocks, stream_blocks
 from rerank.kernels.rows import separate_ties, top_columns
 from rerank.kernels.types import PADDING, Array, Bools, Floats, Items
 from rerank.names import NamesLike, distinct
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from rerank.ranking import Ranking
 
 MatrixKind = Literal["distance", "similarity"]
+
+KEPT_BYTES = 24
+"""The memory for each value that is kept: an item and a score, in blocks and then joined."""
+KEEP_LESS = "Keep less of each row, as with --depth 1000."
 
 
 class TopRows(NamedTuple):
@@ -32,7 +37,8 @@ class TopRows(NamedTuple):
 
 
 def top_rows(values: Array, kind: MatrixKind, depth: int | None, first_row: int) -> TopRows:
-    scores = np.multiply(values, -1 if kind == "distance" else 1, dtype=np.float64)
+    with np.errstate(all="ignore"):
+        scores = np.multiply(values, -1 if kind == "distance" else 1, dtype=np.float64)
     if np.isnan(scores).any():
         row = first_row + np.isnan(scores).any(axis=1).argmax()
         raise RowError(row, "a value is NaN. Give it a number.")
@@ -52,6 +58,7 @@ def from_blocks(
     """The arguments that make a Ranking of the blocks."""
     item_blocks, score_blocks, diagonals, widths = zip(*blocks, strict=True)
     items, scores, led = map(np.concatenate, (item_blocks, score_blocks, diagonals))
+    del item_blocks, score_blocks
     queries, names = (None if ids is None else distinct(ids) for ids in (query_names, item_names))
     if names is not None and len(names) != widths[0]:
         raise RerankError(f"the matrix has {widths[0]} columns but there are {len(names)} names.")
@@ -72,23 +79,35 @@ def from_blocks(
         "item_names": names,
         "n_items": widths[0],
         "collection": collection,
+        "copy": False,
     }
 
 
 def from_array(
     matrix: ArrayLike, kind: MatrixKind, depth: int | None, **ids: Any
 ) -> dict[str, Any]:
-    values = np.asarray(matrix)
-    if values.ndim != 2 or values.size == 0 or values.dtype.kind not in "biuf":
-        raise RerankError(f"a matrix has rows of numbers, not {values.dtype} {values.shape}.")
+    values = validation.numbers(matrix, "a matrix")
+    check_shape(values.shape, values.dtype, depth)
     blocks = stream_blocks(lambda b: top_rows(values[b], kind, depth, b.start), values.shape)
     return from_blocks(blocks, kind, **ids)
+
+
+def check_shape(shape: tuple[int, ...], dtype: np.dtype[Any], depth: int | None) -> None:
+    """Refuse what is no matrix, or one whose lists would not fit."""
+    if len(shape) != 2 or 0 in shape or dtype.kind not in "biuf":
+        raise RerankError(f"a matrix has rows of numbers, not {dtype} {shape}.")
+    kept = min(
+        shape[1], shape[1] if depth is None else validation.count(depth, "depth") or shape[1]
+    )
+    job = f"the top {kept:,} of each row of a {shape[0]:,} × {shape[1]:,} matrix"
+    limits.check_memory(shape[0] * kept * KEPT_BYTES, job, KEEP_LESS)
 
 
 class MatrixRows:
     """A Ranking seen as a matrix: slice it for rows, which sort back into the same lists."""
 
     def __init__(self, ranking: Ranking, kind: MatrixKind) -> None:
+        limits.check_items(ranking.n_items)
         self._ranking, self._negate = ranking, kind == "distance"
         ranks = -np.arange(ranking.depth, dtype=np.float64)
         scores = ranking.scores
@@ -103,13 +122,23 @@ class MatrixRows:
             self._shift = 1 - worst if were_distances else -best
         self._absent = worst + self._shift - max(1.0, abs(worst + self._shift) / 1024)
 
+    def whole(self) -> Floats:
+        shape = len(self._ranking), self._ranking.n_items
+        job = f"a matrix of {shape[0]:,} × {shape[1]:,}"
+        limits.check_memory(8 * shape[0] * shape[1], job, "Use the Ranking's items and scores.")
+        matrix = np.empty(shape)
+        map_blocks(lambda block: np.copyto(matrix[block], self[block]), shape)
+        return matrix
+
     def __getitem__(self, rows: slice) -> Floats:
         items = self._ranking.items[rows]
         listed = items != PADDING
         must_fall = np.zeros(items.shape, bool)
         must_fall[:, 1:] = (items[:, 1:] < items[:, :-1]) & listed[:, 1:]
         if self._ranking.collection:  # a reader lets the diagonal win its ties
-            must_fall[:, 1:2] &= items[:, :1] != np.arange(len(self._ranking))[rows, None]
+            must_fall[:, 1:2] &= (
+                items[:, :1] != np.arange(*rows.indices(len(self._ranking)))[:, None]
+            )
         scores = separate_ties(self._scores[rows] + self._shift, must_fall, np.float64)
         matrix = np.full((len(items), self._ranking.n_items), self._absent)
         matrix[(listed & (scores < self._absent)).any(axis=1)] = -np.inf

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import RowError
+from rerank.errors import RerankError, RowError
 from rerank.kernels.types import Array, Bools, Ints, Items
 
 Names: TypeAlias = pa.LargeStringArray
@@ -51,10 +51,20 @@ def as_names(ids: NamesLike) -> Names:
     if isinstance(ids, pa.ChunkedArray):
         ids = ids.combine_chunks()
     if isinstance(ids, pa.Array):
-        return ids.cast(STRING)
-    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu":
+        if (names := ids.cast(STRING)).null_count:
+            raise RerankError("an id is missing. Fill it in, or drop its row.")
+        return names
+    if (
+        isinstance(ids, np.ndarray)
+        and ids.dtype.kind in "iu"
+        and ids.dtype.isnative
+        and ids.ndim == 1
+    ):
         return to_arrow(ids).cast(STRING)
-    encoded = [str(name).encode() for name in ids]
+    try:
+        encoded = [str(name).encode() for name in ids]
+    except UnicodeEncodeError as error:
+        raise RerankError(f"the id {error.object!r} is not valid text. Correct it.") from None
     return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 
 from rerank import collection as collections
-from rerank import interop, matrices
-from rerank.errors import RerankError, RowError
-from rerank.kernels.rows import descending, first_repeat, sort_rows, take_rows
+from rerank import interop, matrices, validation
+from rerank.errors import RerankError
+from rerank.kernels.rows import descending, sort_rows, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.names import Names, NamesLike, as_names, distinct, name_of
 
@@ -82,13 +82,20 @@ class Ranking:
         collection: bool | None = None,
         numbered: bool = True,
         origin: Origin | None = None,
+        copy: bool = True,
     ) -> None:
-        """Check and copy the lists. `collection` is told from their content unless given."""
+        """Check the lists. `collection` is told from their content unless given.
+
+        Without `copy` it takes the arrays over, and nothing may change them afterwards.
+        """
+        if score_kind not in get_args(ScoreKind):
+            raise RerankError(f"score_kind is one of {get_args(ScoreKind)}, not {score_kind!r}.")
         # Names that rerank numbered itself are distinct already, and may be millions.
         names = None if item_names is None else (distinct if numbered else as_names)(item_names)
         queries = None if query_names is None else distinct(query_names)
         known = n_items if names is None else len(names)
-        lists = _item_array(items, ABSENT if known is None else known).copy()
+        known = None if known is None else validation.count(known, "n_items")
+        lists = validation.item_array(items, ABSENT if known is None else known, copy)
         if queries is not None and len(queries) != len(lists):
             raise RerankError(f"there are {len(lists)} lists but {len(queries)} query names.")
         n_items = int(lists.max(initial=PADDING)) + 1 if known is None else known
@@ -105,13 +112,13 @@ class Ranking:
             queries = names = queries if names is None else names
         self._set(
             items=lists,
-            scores=None if scores is None else _score_array(scores, lists),
+            scores=None if scores is None else validation.score_array(scores, lists, copy),
             score_kind=score_kind,
             query_names=queries,
             item_names=names,
             n_items=len(lists) if collection else n_items,
-            collection=collection,
-            numbered=numbered or collection,
+            collection=bool(collection),
+            numbered=bool(numbered or collection),
             origin=origin or Origin(),
             notes=(),
             products={},
@@ -135,17 +142,7 @@ class Ranking:
 
     def check(self) -> None:
         """Raise unless padding comes last, no list repeats an item, and no score rises."""
-        padding = self.items == PADDING
-        if (gaps := padding[:, :-1] > padding[:, 1:]).any():
-            raise RowError(gaps.any(axis=1).argmax(), "-1 is padding, so no item may follow it.")
-        if repeat := first_repeat(self.items):
-            name = name_of(self.item_names, repeat[1])
-            raise RowError(repeat[0], f"{name!r} is in the list twice. Keep one of them.")
-        if self.scores is not None and (rises := self.scores[:, 1:] > self.scores[:, :-1]).any():
-            raise RowError(
-                rises.any(axis=1).argmax(),
-                "a worse score comes before a better one. Are distances and similarities swapped?",
-            )
+        validation.check_lists(self.items, self.scores, self.item_names)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -184,10 +181,12 @@ class Ranking:
 
     def with_items(self, items: ArrayLike, scores: ArrayLike | None = None) -> Self:
         """Other lists for the same queries, from the same items."""
-        lists = _item_array(items, self.n_items)
+        lists = validation.item_array(items, self.n_items, copy=True)
         if len(lists) != len(self):
             raise RerankError(f"there are {len(self)} queries but {len(lists)} lists.")
-        values = None if scores is None else np.asarray(scores, np.float64)
+        values = None if scores is None else validation.numbers(scores, "scores", np.float64)
+        if values is not None and values.shape != lists.shape:
+            raise RerankError(f"items have the shape {lists.shape} but scores {values.shape}.")
         return self.replace(items=lists, scores=values, score_kind="other")
 
     def reorder(self, key: ArrayLike, *, as_scores: bool = False) -> Self:
@@ -222,12 +221,15 @@ class Ranking:
 
         if not self.collection:
             raise RerankError("reverse ranks need a collection, in which each item is a query.")
-        return reverse_ranks(self.items, self.depth if within is None else within)
+        return reverse_ranks(
+            self.items, self.depth if within is None else validation.count(within, "within")
+        )
 
     def cut(self, depth: int) -> Self:
         """The first `depth` items of each list."""
         if depth >= self.depth:
             return self
+        validation.count(depth, "depth")
         scores = None if self.scores is None else self.scores[:, :depth]
         return self.replace(items=self.items[:, :depth], scores=scores)
 
@@ -276,7 +278,9 @@ class Ranking:
             raise RerankError("give distances or similarities, not both.")
         return Ranking(
             indices,
-            similarities if distances is None else -np.asarray(distances, np.float64),
+            similarities
+            if distances is None
+            else -validation.numbers(distances, "distances", np.float64),
             score_kind="similarity" if distances is None else "distance",
             query_names=query_names,
             item_names=item_names,
@@ -333,11 +337,11 @@ class Ranking:
 
     def to_distances(self) -> Floats:
         """The queries × items matrix. Unlisted items are farther than any listed one."""
-        return matrices.MatrixRows(self, "distance")[:]
+        return matrices.MatrixRows(self, "distance").whole()
 
     def to_similarities(self) -> Floats:
         """The queries × items matrix. Unlisted items are less similar than any listed one."""
-        return matrices.MatrixRows(self, "similarity")[:]
+        return matrices.MatrixRows(self, "similarity").whole()
 
     def __repr__(self) -> str:
         kind = "a collection" if self.collection else f"queries against {self.n_items:,} items"
@@ -348,29 +352,3 @@ class Ranking:
             more = ["…"] if self.lengths[row] > 6 else []
             lines.append(f"  {name_of(self.query_names, row)}: {' '.join(shown + more)}")
         return "\n".join(lines + ["  …"] * (len(self) > 5))
-
-
-def _item_array(items: ArrayLike, limit: int) -> Items:
-    """The lists as int32, all in range: compiled kernels index with them unchecked."""
-    try:
-        lists = np.asarray(items)
-    except ValueError:
-        raise RerankError("lists differ in length. Pad them with -1, or use from_lists.") from None
-    if lists.ndim != 2 or len(lists) == 0 or (lists.size and lists.dtype.kind not in "iu"):
-        raise RerankError(
-            f"items must be whole numbers, a row for each query, not {lists.dtype} {lists.shape}."
-        )
-    if lists.size and (lists.min() < PADDING or lists.max() >= limit):
-        row, column = np.argwhere((lists < PADDING) | (lists >= limit))[0]
-        raise RowError(row, f"{lists[row, column]} is not an item number from 0 to {limit - 1}.")
-    return lists.astype(np.int32, copy=False)
-
-
-def _score_array(scores: ArrayLike, items: Items) -> Floats:
-    values = np.array(scores, np.float64)
-    if values.shape != items.shape:
-        raise RerankError(f"items have the shape {items.shape} but scores {values.shape}.")
-    values[items == PADDING] = -np.inf
-    if np.isnan(values).any():
-        raise RowError(np.isnan(values).any(axis=1).argmax(), "a score is NaN. Give it a number.")
-    return values

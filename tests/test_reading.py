@@ -180,7 +180,7 @@ def test_a_run_is_ordered_by_score_then_id_and_not_by_rank(read):
         (gzip.compress(b"0 1\n1 0\n")[:-6], {}, "cut short"),
         ('{"q": {"a": 1,\n"b": }}', {}, "line 2: this is not valid JSON"),
         ('{"q": {"a": 1, "a": 2}}', {}, "'a' occurs twice"),
-        ('{"q": {"a": "high"}}', {}, "a.txt: expected"),
+        ('{"q": {"a": "high"}}', {}, "a.txt, line 1: expected"),
         ('{"q": {"a": NaN}}', {}, "a.txt: the score is NaN"),
         (b"PAR1\x15junk", {}, "damaged"),
         (b"PK\x03\x04junk", {}, "damaged"),

@@ -7,7 +7,18 @@ from pathlib import Path, PurePath
 from typing import Any, cast, get_args
 
 from rerank.errors import FileError, RerankError, suggest
-from rerank.formats import matrix, nested, npz, parts, ranked_lists, submission, tables, trec
+from rerank.formats import (
+    archives,
+    matrix,
+    nested,
+    npy,
+    npz,
+    parts,
+    ranked_lists,
+    submission,
+    tables,
+    trec,
+)
 from rerank.formats.lists import read_lists
 from rerank.formats.options import Format, Layout, Options
 from rerank.formats.recognise import recognise
@@ -27,7 +38,6 @@ _TEXT_FORMATS: dict[str, tuple[Reader, Writer]] = {
     "numeric1": (ranked_lists.read, ranked_lists.write),
     "distance": (matrix.read, matrix.write),
     "similarity": (matrix.read, matrix.write),
-    "json": (nested.read_json, nested.write_json),
     "trec": (trec.read, trec.write),
     "submission": (submission.read, submission.write),
 }
@@ -74,12 +84,16 @@ def read_with(path: PathLike, options: Options) -> Ranking:
     if path != "-" and Path(path).is_dir():
         return parts.read(path, options)
     with reading(path) as stream:
-        if stream.peek(6).startswith((npz.NPZ_MAGIC, npz.NPY_MAGIC)):
+        if stream.peek(4).startswith(archives.MAGIC):
             return npz.read(label(path), stream, options)
+        if stream.peek(6).startswith(npy.MAGIC):
+            return npz.read_npy(label(path), stream, options)
         if stream.peek(4).startswith(tables.PARQUET_MAGIC) or options.format == "parquet":
             return tables.read_parquet(label(path), stream, options)
         if options.format == "npz":
             raise FileError(label(path), None, "it is not an npz file. Leave out --from.")
+        if options.format == "json" or (options.format is None and nested.looks_like(stream)):
+            return nested.read(label(path), stream, options)
         text = Text(label(path), stream)
         options = replace(options, format=options.format or recognise(text.head, options))
         reader, _ = _TEXT_FORMATS[options.format or "named"]
@@ -107,7 +121,8 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
         with writing(path) as stream:
             npz.write(ranking, stream)
         return
-    writer = tables.write_parquet if format == "parquet" else _TEXT_FORMATS[format][1]
+    others: dict[str, Writer] = {"parquet": tables.write_parquet, "json": nested.write}
+    writer = others.get(format) or _TEXT_FORMATS[format][1]
     with writing(path) as stream:
         for chunk in writer(ranking, format):
             stream.write(chunk.data)

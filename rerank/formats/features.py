@@ -7,15 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import FileError, RerankError, blaming, rows_as_lines
+from rerank.errors import FileError, blaming
 from rerank.features import Features
-from rerank.formats import npz
+from rerank.formats import archives, npy
 from rerank.formats.lists import read_lists
 from rerank.formats.options import Options
 from rerank.formats.recognise import dialect_of, rectangle
 from rerank.formats.streams import PathLike, label, reading
-from rerank.formats.text import NUMBER, Block, Text
+from rerank.formats.text import NUMBER, Block, LineNumbers, Text
 from rerank.kernels.blocks import map_ordered
+from rerank.kernels.rows import Growing
 from rerank.kernels.types import Floats, Ints
 from rerank.names import Names, as_names, matches, name_of
 
@@ -33,11 +34,12 @@ def read_features(
         named: Whether the first column holds names. By default it does if it holds any text.
     """
     with reading(path) as stream:
-        if stream.peek(6).startswith((npz.NPY_MAGIC, npz.NPZ_MAGIC)):
-            with npz.loading(label(path), stream) as array:
-                if not isinstance(array, np.ndarray):
-                    raise RerankError("it is an archive. Save the vectors alone, as .npy.")
-                features = Features(array)
+        if stream.peek(4).startswith(archives.MAGIC):
+            cause = "it is an archive or a workbook. Save the vectors alone, as .npy or CSV."
+            raise FileError(label(path), None, cause)
+        if stream.peek(6).startswith(npy.MAGIC):
+            with blaming(label(path)):
+                features = Features(npy.load(stream))
         else:
             features = _read_table(Text(label(path), stream), named)
     if lists is None:
@@ -87,9 +89,15 @@ def _read_table(text: Text, named: bool | None) -> Features:
             raise FileError(text.path, int(line), "this row has no numbers. Remove any title.")
         return names, rectangle(fields, width), fields.lines
 
-    names, vectors, lines = zip(*map_ordered(parse, text), strict=True)
-    with rows_as_lines(text.path, np.concatenate(lines)):
-        return Features(np.concatenate(vectors), pa.concat_arrays(names) if named else None)
+    names, vectors, lines = [], Growing(float), LineNumbers(text.path)
+    for own, values, numbers in map_ordered(parse, text):
+        text.keep(values.nbytes, "Save the vectors as .npy, which can stay on disk.")
+        names.append(own)
+        vectors.add(values)
+        lines.add(numbers)
+    with lines.blamed():
+        table = vectors.view().reshape(-1, max(1, width))
+        return Features(table, pa.concat_arrays(names) if named else None)
 
 
 def _split_first_column(block: Block, delimiter: str | None) -> tuple[Names, Block]:

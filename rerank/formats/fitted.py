@@ -5,9 +5,8 @@ import json
 import numpy as np
 
 from rerank.errors import FileError
-from rerank.formats.nested import load_json
+from rerank.formats.nested import Scanner
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.formats.text import Text
 from rerank.training import Fitted
 
 VERSION = 1
@@ -29,7 +28,9 @@ def write_model(model: Fitted, path: PathLike) -> None:
 
 def read_model(path: PathLike) -> Fitted:
     with reading(path) as stream:
-        saved = load_json(Text(label(path), stream))
+        scanner = Scanner(label(path), stream)
+        saved = scanner.value()
+        scanner.end()
     try:
         newer = saved["rerank_model_version"] > VERSION
         if not newer:

@@ -1,5 +1,6 @@
 """Distance and similarity matrices: row x, column y compares x with y."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import cast
 
@@ -7,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank import matrices
+from rerank import limits, matrices
 from rerank.errors import FileError, RerankError, rows_as_lines
 from rerank.formats.options import Format, Options
 from rerank.formats.recognise import dialect_of, rectangle
+from rerank.formats.streams import allow_repetition
 from rerank.formats.text import Block, Text, as_lines, join_rows
 from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.types import Array, Ints
@@ -38,7 +40,13 @@ def read(source: Text, options: Options) -> Ranking:
         top = matrices.top_rows(values, kind, options.depth, first_row=job[1])
         return top, fields.lines, labelled.column(0)
 
-    blocks, line_blocks, labels = zip(*map_ordered(parse, numbered()), strict=True)
+    allow_repetition(source.stream)
+    blocks, line_blocks, labels = deque[TopRows](), [], []
+    for top, numbers, names in map_ordered(parse, numbered()):
+        source.keep(matrices.KEPT_BYTES * (top.items.size + len(numbers)), matrices.KEEP_LESS)
+        blocks.append(top)
+        line_blocks.append(numbers)
+        labels.append(names)
     lines = np.concatenate(line_blocks)
     if len(first) > 2 and len(lines) == len(first) + 1 and (np.diff(first) == 1).all():
         cause = "this row numbers the columns. Remove the header."
@@ -49,7 +57,7 @@ def read(source: Text, options: Options) -> Ranking:
         if dialect.labelled and queries is None:
             queries = _checked_labels(pa.concat_arrays(labels), options.lists)
         arguments = matrices.from_blocks(
-            blocks,
+            (blocks.popleft() for _ in range(len(blocks))),
             kind,
             query_names=queries,
             item_names=options.lists,
@@ -68,6 +76,7 @@ def _checked_labels(labels: Names, lists: Names | None) -> Names | None:
 
 
 def write(ranking: Ranking, format: Format) -> Iterator[Array]:
+    limits.check_matrix(len(ranking), ranking.n_items)
     matrix = MatrixRows(ranking, cast(MatrixKind, format))
 
     def lines(block: slice) -> Array:

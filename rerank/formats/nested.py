@@ -1,68 +1,168 @@
-"""The JSON of ranx and BEIR: `{query: {item: number}}`."""
+"""The JSON of ranx and BEIR, `{query: {item: number}}`, a few queries at a time."""
 
+import codecs
 import json
+import re
 from collections.abc import Iterator
+from io import BufferedReader
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from rerank import interop
-from rerank.errors import FileError, blaming
+from rerank import interop, limits
+from rerank.errors import FileError, RerankError, blaming
+from rerank.formats import text
 from rerank.formats.options import Format, Options
-from rerank.formats.text import Text
+from rerank.formats.streams import check_fits
 from rerank.formats.trec import readable_scores
-from rerank.kernels.types import Array
+from rerank.kernels.blocks import BLOCK_CELLS, stream_blocks
+from rerank.kernels.rows import Growing
+from rerank.kernels.types import PADDING, Array
+from rerank.names import as_names, distinct, take
 from rerank.ranking import Origin, Ranking
+from rerank.runs import RECORD_BYTES, Run
+from rerank.vocabulary import Vocabulary
+
+_START = re.compile(rb'(\xef\xbb\xbf)?(\s++|#[^\r\n]*+)*+(\{\s*["}]|\[\s*["{\[])')
+_GAP = re.compile(r"(\s++|#[^\r\n]*+)*+")
+_SHAPE = 'expected {"query": {"item": number, ...}, ...}.'
 
 
-def load_json(text: Text) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            keys = [key for key, _ in pairs]
-            twice = next(
-                key for key, first in zip(keys, [*found, None], strict=False) if key != first
-            )
-            raise FileError(text.path, None, f"the key {twice!r} occurs twice. Keep one of them.")
+def looks_like(stream: BufferedReader) -> bool:
+    return bool(_START.match(stream.peek(4096)))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        twice = next(
+            key for (key, _), first in zip(pairs, [*found, None], strict=False) if key != first
+        )
+        raise RerankError(f"the key {twice!r} occurs twice. Keep one of them.")
+    return found
+
+
+class Scanner:
+    """JSON values and the marks between them, from a window that moves along the file."""
+
+    def __init__(self, path: str, stream: BufferedReader) -> None:
+        self._path, self._stream = path, stream
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")()
+        self._parser = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=float)
+        self._window, self._at, self._line = "", 0, 1
+
+    def _more(self) -> bool:
+        rest = self._window[self._at :]
+        limits.check_memory(16 * len(rest), "one JSON value", "Check that its braces close.")
+        data = self._stream.read(max(text.BLOCK_BYTES, len(rest)))
+        try:
+            more = self._decoder.decode(data, final=not data)
+        except UnicodeDecodeError as error:
+            line = self._line + self._window.count("\n") + data.count(b"\n", 0, error.start)
+            raise FileError(self._path, line, text.NOT_UTF8) from None
+        if data:
+            self._line += self._window.count("\n", 0, self._at)
+            self._window, self._at = rest + more, 0
+        return bool(data)
+
+    def error(self, cause: str, at: int | None = None) -> FileError:
+        lines = self._window.count("\n", 0, self._at if at is None else at)
+        return FileError(self._path, self._line + lines, cause)
+
+    def peek(self) -> str:
+        """The next character that is neither space nor a comment, or "" at the end."""
+        while (gap := _GAP.match(self._window, self._at)) and gap.end() == len(self._window):
+            if not self._more():
+                break
+        assert gap is not None
+        self._at = gap.end()
+        return self._window[self._at : self._at + 1]
+
+    def mark(self, marks: str) -> str:
+        if not (found := self.peek()) or found not in marks:
+            raise self.error(f"this is not valid JSON (expected {' or '.join(marks)}).")
+        self._at += 1
         return found
 
-    block = text.whole()
-    try:
-        return json.loads(block.data, object_pairs_hook=without_repeats)
-    except (json.JSONDecodeError, RecursionError) as error:
-        line = block.first_line + getattr(error, "lineno", 1) - 1
-        raise FileError(
-            text.path, line, f"this is not valid JSON ({getattr(error, 'msg', error)})."
-        ) from None
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                found, self._at = self._parser.raw_decode(self._window, self._at)
+                return found
+            except json.JSONDecodeError as error:
+                if not self._more():
+                    raise self.error(f"this is not valid JSON ({error.msg}).", error.pos) from None
+            except RecursionError:
+                raise self.error("this is not valid JSON (it nests too deeply).") from None
+            except RerankError as error:
+                raise self.error(str(error)) from None
+
+    def end(self) -> None:
+        if self.peek():
+            raise self.error("this is not valid JSON (more follows its end). Keep one object.")
 
 
-def load_nested(text: Text) -> dict[str, dict[str, Any]]:
-    """`{query: {item: number}}`."""
-    found = load_json(text)
-    rows = found.values() if isinstance(found, dict) and found else [None]
-    if not all(
-        isinstance(row, dict) and {*map(type, row.values())} <= {int, float} for row in rows
-    ):
-        raise FileError(text.path, None, 'expected {"query": {"item": number, ...}, ...}.')
-    return dict(found)
+def _rows(path: str, stream: BufferedReader) -> Iterator[tuple[str, dict[str, float]]]:
+    scanner, mark = Scanner(path, stream), "{"
+    if scanner.peek() != "{":
+        raise FileError(path, None, _SHAPE)
+    scanner.mark("{")
+    while mark != "}":
+        if scanner.peek() != '"':
+            raise scanner.error(_SHAPE)
+        query, _, row = scanner.value(), scanner.mark(":"), scanner.value()
+        if not isinstance(row, dict) or not {*map(type, row.values())} <= {float}:
+            raise scanner.error(_SHAPE)
+        yield query, row
+        mark = scanner.mark(",}")
+    scanner.end()
 
 
-def read_json(text: Text, options: Options) -> Ranking:
-    run = load_nested(text)
-    with blaming(text.path):
-        rows = interop.from_dict(run)
+def load(path: str, stream: BufferedReader) -> Run:
+    queries, lengths, items, scores = list[str](), list[int](), Vocabulary(), Growing(float)
+    ids, values, count = list[str](), list[float](), 0
+
+    def keep() -> None:
+        items.add(as_names(ids))
+        scores.add(np.array(values))
+        ids.clear()
+        values.clear()
+
+    with blaming(path):
+        for query, row in _rows(path, stream):
+            queries.append(query)
+            lengths.append(len(row))
+            ids += row
+            values += row.values()
+            count += len(row) + 2
+            if len(ids) > BLOCK_CELLS or len(queries) % BLOCK_CELLS == 0:
+                keep()
+                check_fits(stream, RECORD_BYTES * count, text.IN_PARTS)
+        keep()
+        rows = np.repeat(np.arange(len(queries), dtype=np.int32), lengths)
+        return Run(distinct(queries), rows, *items.finish(), scores.view())
+
+
+def read(path: str, stream: BufferedReader, options: Options) -> Ranking:
+    with blaming(path):
         arguments = interop.from_named_rows(
-            **rows, lists=options.lists, collection=options.collection
+            **load(path, stream).sorted(), lists=options.lists, collection=options.collection
         )
-        return Ranking(**arguments, origin=Origin(text.path, "json"))
+        return Ranking(**arguments, origin=Origin(path, "json"), copy=False)
 
 
-def write_json(ranking: Ranking, format: Format) -> Iterator[Array]:
-    rows = (
-        f"{json.dumps(query)}: {json.dumps(row)}"
-        for query, row in ranking.replace(
-            scores=readable_scores(ranking, slice(None), np.float64)[1]
+def write(ranking: Ranking, format: Format) -> Iterator[Array]:
+    def lines(block: slice) -> Array:
+        documents, scores = readable_scores(ranking, block, np.float64)
+        ids, values = documents.to_pylist(), scores[ranking.items[block] != PADDING].tolist()
+        queries = take(ranking.query_names, np.arange(block.start, block.stop)).to_pylist()
+        spans = pairwise([0, *np.cumsum(ranking.lengths[block]).tolist()])
+        rows = (
+            f"{json.dumps(query)}: {json.dumps(dict(zip(ids[a:b], values[a:b], strict=True)))}"
+            for query, (a, b) in zip(queries, spans, strict=True)
         )
-        .to_dict()
-        .items()
-    )
-    yield np.frombuffer(("{\n" + ",\n".join(rows) + "\n}\n").encode(), np.uint8)
+        start, end = ",\n" if block.start else "{\n", "\n}\n" * (block.stop == len(ranking))
+        return np.frombuffer((start + ",\n".join(rows) + end).encode(), np.uint8)
+
+    return stream_blocks(lines, ranking.items.shape)

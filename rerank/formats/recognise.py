@@ -75,8 +75,6 @@ def _separator(head: Block, options: Options) -> Separator:
 
 def recognise(head: Block, options: Options) -> Format | None:
     """The format, or None for ranked lists, whose kind takes the whole file to tell."""
-    if looks_like_json(head):
-        return "json"
     top = head.head(_HEAD_LINES)
     if _is_trec(top.fields()):
         return "trec"
@@ -100,10 +98,6 @@ def recognise(head: Block, options: Options) -> Format | None:
             "--from distance or --from similarity (or --from named, if the numbers are names).",
         )
     return kind
-
-
-def looks_like_json(head: Block) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*["{\[])', head.data))
 
 
 def _is_trec(fields: Fields) -> bool:

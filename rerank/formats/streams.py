@@ -1,19 +1,24 @@
 """Opening files, gzip and the standard streams. Output appears whole or not at all."""
 
+import errno
 import gzip
+import io
 import os
 import stat
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, BinaryIO, cast
 
+from rerank import limits
 from rerank.errors import FileError
 
 PathLike = str | os.PathLike[str]
+
+_SAMPLE_BYTES = 1 << 24  # enough of a file to judge the rest by
 
 
 def label(path: PathLike) -> str:
@@ -21,15 +26,83 @@ def label(path: PathLike) -> str:
     return "stdin" if path == "-" else os.fspath(path)
 
 
+class _Counted(io.RawIOBase):
+    """A stream of `size` bytes, if that is known. Unlike a pipe, it fills every request."""
+
+    def __init__(self, source: Any, size: int | None) -> None:
+        self._source, self.size, self.count = source, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.count += (count := int(self._source.readinto(buffer)))
+        return count
+
+
+class _Unpacked(_Counted):
+    """What a gzip stream holds, unless that is far more than it should."""
+
+    def __init__(self, packed: _Counted) -> None:
+        super().__init__(gzip.GzipFile(fileobj=cast(BinaryIO, packed)), None)
+        self.packed, self.trusted = packed, False
+
+    def readinto(self, buffer: Any) -> int:
+        if self.count > _SAMPLE_BYTES and not self.trusted:
+            size = self.packed.size or self.packed.count
+            expected = self.count * size / self.packed.count
+            limits.check_unpacked(size, expected, "unpack it first, or pipe it in through zcat.")
+        return super().readinto(buffer)
+
+
+def file_size(stream: BinaryIO) -> int | None:
+    """The size of the ordinary file that a stream reads directly, or None."""
+    if not isinstance(getattr(stream, "raw", None), io.FileIO):
+        return None
+    status = os.fstat(stream.fileno())
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def allow_repetition(stream: BufferedReader) -> None:
+    """Let a stream unpack to any size. A matrix of short lists is one value, nearly all over."""
+    if isinstance(stream.raw, _Unpacked):
+        stream.raw.trusted = True
+
+
+def check_fits(stream: BinaryIO, needed: int, way_out: str) -> None:
+    """Refuse a file early, judging by the memory `needed` for what has been read of it."""
+    if needed < _SAMPLE_BYTES:
+        return
+    raw = getattr(stream, "raw", None)
+    if isinstance(raw, _Unpacked):
+        size, done = raw.packed.size, raw.packed.count
+    else:
+        done = stream.tell() if (size := file_size(stream)) else 1
+    job = "reading it" if size else "reading it any further"
+    limits.check_memory(needed * (size or done) / done, job, way_out)
+
+
+def read_all(stream: BinaryIO) -> bytes:
+    """The rest of a stream, if it fits in memory."""
+    data = io.BytesIO()
+    while data.write(stream.read(_SAMPLE_BYTES)):
+        check_fits(stream, 2 * data.tell(), "Give it as a file that is not gzipped.")
+    return data.getvalue()
+
+
 @contextmanager
 def reading(path: PathLike) -> Iterator[BufferedReader]:
     """The file's bytes, unpacked if they are gzip. `-` is standard input."""
     try:
         with ExitStack() as stack:
-            stream = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-            if cast(BufferedReader, stream).peek(2).startswith(b"\x1f\x8b"):
-                stream = cast(BufferedReader, stack.enter_context(gzip.GzipFile(fileobj=stream)))
-            yield cast(BufferedReader, stream)
+            file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+            size = None if path == "-" else file_size(file)
+            stream: Any = file if size else BufferedReader(_Counted(file, None))
+            if stream.peek(2).startswith(b"\x1f\x8b"):
+                stream = BufferedReader(_Unpacked(_Counted(stream, size)))
+            yield stream
+    except limits.TooLarge as error:
+        raise FileError(label(path), None, str(error)) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise FileError(label(path), None, f"it is damaged or cut short ({error}).") from None
     except OSError as error:
@@ -59,17 +132,38 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-        with path.open("wb") as stream:
+    # Devices and pipes cannot be replaced, and /dev/stdout may stand for a file that is added to.
+    if path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd"))):
+        with path.open("ab") as stream:
             yield stream
         return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.part")
+    path = Path(os.path.realpath(path))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, "it is read-only")
+    partial = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.part")
     try:
-        with partial.open("xb") as stream:
-            if path.exists():
-                partial.chmod(stat.S_IMODE(path.stat().st_mode))
-            yield stream
+        with _new_file(
+            partial, stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+        ) as file:
+            yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _new_file(path: Path, mode: int | None) -> Iterator[IO[bytes]]:
+    """On Linux the file has no name until it is complete, so that even a kill leaves nothing."""
+    nameless = None
+    if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
+        with suppress(OSError):  # not every file system can
+            nameless = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    link = Path(f"/proc/self/fd/{nameless}")
+    with path.open("xb") if nameless is None else os.fdopen(nameless, "wb") as file:
+        if mode is not None:
+            (path if nameless is None else link).chmod(mode)
+        yield file
+        if nameless is not None:
+            file.flush()
+            # Only with a directory's descriptor, here unused, does Python follow the link.
+            os.link(link, path, src_dir_fd=nameless)

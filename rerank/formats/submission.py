@@ -6,17 +6,27 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rerank import interop
-from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.errors import FileError, RerankError
 from rerank.formats.options import Format, Options
-from rerank.formats.text import Block, Text, as_lines, check_names, check_words, join_rows
+from rerank.formats.text import (
+    Block,
+    LineNumbers,
+    Text,
+    as_lines,
+    check_names,
+    check_words,
+    join_rows,
+)
 from rerank.kernels.blocks import stream_blocks
-from rerank.kernels.rows import first_repeat, pad_rows
-from rerank.kernels.types import PADDING, Array
-from rerank.names import Names, as_names, distinct, encode, matches, take, text, to_arrow, to_numpy
+from rerank.kernels.rows import first_repeat
+from rerank.kernels.types import PADDING, Array, Ints
+from rerank.names import Names, as_names, distinct, matches, take, text, to_arrow, to_numpy
 from rerank.ranking import Origin, Ranking
+from rerank.vocabulary import Vocabulary
 
 CONTEST_HEADER = "Descritpion_ID,Top_20_Image_IDs"  # sic
 _SHAPE = "a submission's rows have two cells: the query, then its items separated by spaces."
@@ -26,10 +36,13 @@ _FORMULA = r"'*(?:[=@]|[-+].*[^\d. ])"
 _HEADING = re.compile(r"(?i)(^|[_ ])(q?ids?|query|queries|descri[a-z]+)$|^(query|image|doc)id$")
 
 
-def _rows(block: Block) -> list[tuple[int, list[str]]]:
+def _delimiter(head: Block) -> str:
+    first = head.data[: head.data.index(b"\n")]
+    return next((mark for mark in ",;\t" if mark.encode() in first), ",")
+
+
+def _rows(block: Block, delimiter: str) -> list[tuple[int, list[str]]]:
     """The rows that are not blank, with their line numbers and without trailing empty cells."""
-    first = block.data[: block.data.index(b"\n")]
-    delimiter = next((mark for mark in ",;\t" if mark.encode() in first), ",")
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(
         io.StringIO(block.data.decode()), delimiter=delimiter, skipinitialspace=True
@@ -45,7 +58,7 @@ def _has_header(rows: list[list[str]]) -> bool:
 
 
 def looks_like(head: Block) -> bool:
-    rows = [row for _, row in _rows(head)]
+    rows = [row for _, row in _rows(head, _delimiter(head))]
     if any(len(row) > 1 and _HEADING.search(row[0]) for row in rows[:1]):
         return True
     if not re.match(rb"[^\n]*[,;]", head.data):  # without a header, a tab follows a mere label
@@ -62,6 +75,9 @@ def _check_shape(path: str, rows: list[tuple[int, list[str]]]) -> None:
             )
         if len(row) != 2 or not row[0]:
             raise FileError(path, line, f"{_SHAPE} Remove any other column, title or total.")
+
+
+def _check_top(path: str, rows: list[tuple[int, list[str]]]) -> None:
     for line, row in rows[1:5]:
         if _HEADING.search(row[0]):
             raise FileError(path, line, "a header must be the first row. Remove those above it.")
@@ -69,35 +85,50 @@ def _check_shape(path: str, rows: list[tuple[int, list[str]]]) -> None:
         raise FileError(path, rows[0][0], f"{_SHAPE} Swap the two columns.")
 
 
+def _columns(rows: list[tuple[int, list[str]]]) -> tuple[Names, Names, Ints]:
+    """The rows' queries, their items end to end, and how many each has."""
+    queries, cells = (
+        pc.replace_substring_regex(as_names(row[i] for _, row in rows), f"^'({_FORMULA})", r"\1")
+        for i in range(2)
+    )
+    split, empty = pc.utf8_split_whitespace(cells), matches(cells, "^$")
+    counts = np.diff(to_numpy(split.offsets))
+    return queries, split.values.filter(to_arrow(np.repeat(~empty, counts))), counts - empty
+
+
 def read(source: Text, options: Options) -> Ranking:
-    numbered = _rows(source.whole())
-    _check_shape(source.path, numbered)
-    header = None
-    if numbered and _has_header([row for _, row in numbered]):
-        header = ",".join(_cells(as_names(numbered.pop(0)[1])).to_pylist())
-    if not numbered:
+    delimiter, header = _delimiter(source.head), None
+    queries, words, counts, lines = [], Vocabulary(1 << 19), [], LineNumbers(source.path)
+    for block in source:
+        rows = _rows(block, delimiter)
+        _check_shape(source.path, rows)
+        if rows and block is source.head:
+            _check_top(source.path, rows)
+            if _has_header([row for _, row in rows[:3]]):
+                header = ",".join(_cells(as_names(rows.pop(0)[1])).to_pylist())
+        if rows:
+            asked, found, lengths = _columns(rows)
+            source.keep(12 * len(found) + 64 * len(rows))
+            queries.append(asked)
+            words.add(found)
+            counts.append(lengths)
+            lines.add(np.array([line for line, _ in rows]))
+    if not queries:
         raise FileError(source.path, None, "it has a header and no rows.")
 
-    queries, cells = (
-        pc.replace_substring_regex(as_names(column), f"^'({_FORMULA})", r"\1")
-        for column in zip(*(row for _, row in numbered), strict=True)
-    )
-    split = pc.utf8_split_whitespace(cells)
-    empty = matches(cells, "^$")
-    counts = np.diff(to_numpy(split.offsets))
-    names, numbers = encode(split.values.filter(to_arrow(np.repeat(~empty, counts))))
-    items = pad_rows(numbers, counts - empty)
-    with rows_as_lines(source.path, np.array([line for line, _ in numbered])):
+    names, numbers = words.finish()
+    with lines.blamed():
+        items = interop.as_rows(numbers, np.concatenate(counts))
         if first_repeat(items):  # reported here, while rows are still in the file's order
             Ranking(items, item_names=names)
         arguments = interop.from_named_rows(
             items,
             names,
-            queries=distinct(queries),
+            queries=distinct(pa.concat_arrays(queries)),
             lists=options.lists,
             collection=options.collection,
         )
-        return Ranking(**arguments, origin=Origin(source.path, "submission", header))
+        return Ranking(**arguments, origin=Origin(source.path, "submission", header), copy=False)
 
 
 def as_text_cell(value: str) -> str:

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BufferedReader
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import FileError, RerankError
+from rerank import limits
+from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.formats.streams import check_fits
 from rerank.kernels.types import Array, Floats, Ints
 from rerank.names import (
     Names,
@@ -26,6 +29,10 @@ from rerank.names import (
 )
 
 BLOCK_BYTES = 1 << 20
+NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
+IN_PARTS = "Split it into files of fewer queries, or keep fewer results for each."
+_BREAK_LINES = "Check that its lines end, or save a matrix as .npy."
+_PARSING = 16  # the bytes of memory that it takes to split one byte of text into fields
 WHOLE = r"^-?(0|[1-9]\d{0,8})$"
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 # A blank line, a comment (but not a spreadsheet's #N/A), or Excel's hint at the separator.
@@ -104,21 +111,31 @@ class Text:
     """A text file, read once from start to end. Comments at its top are skipped."""
 
     def __init__(self, path: str, stream: BufferedReader) -> None:
-        self.path, self._stream, self._line = path, stream, 1
+        self.path, self.stream, self._line = path, stream, 1
+        self._rest, self._kept = b"", 0
         data = b""
         # Recognition needs several lines, however long they are.
         while data.count(b"\n") < 16 and (more := self._read()):
             data = _skip_comments(data + more)
+            limits.check_memory(_PARSING * len(data), "its first lines", _BREAK_LINES)
         if not data:
             raise FileError(path, None, "it is empty, or holds only # comments.")
         self.head = Block(path, self._line - data.count(b"\n"), data)
 
     def _read(self) -> bytes:
-        data = self._stream.read(BLOCK_BYTES)
-        data += self._stream.readline()
-        data = decode(data, self.path, self._line)
-        if data and not data.endswith(b"\n"):
-            data += b"\n"
+        parts, self._rest = [self._rest], b""
+        while more := self.stream.read(BLOCK_BYTES):
+            # A carriage return at the very end may be half of a line end.
+            if end := more.rfind(b"\n") + 1 or more.rfind(b"\r", 0, -1) + 1:
+                parts.append(more[:end])
+                self._rest = more[end:]
+                break
+            parts.append(more)
+            needed = _PARSING * BLOCK_BYTES * (len(parts) - 1)
+            limits.check_memory(needed, f"line {self._line} alone", _BREAK_LINES)
+        if data := b"".join(parts):
+            data = decode(data, self.path, self._line)
+            data += b"" if data.endswith(b"\n") else b"\n"
         self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         return data
 
@@ -128,22 +145,55 @@ class Text:
             yield block
             block = Block(self.path, self._line, self._read())
 
+    def keep(self, needed: int, way_out: str = IN_PARTS) -> None:
+        """Count the memory that a block will take, and refuse early if the file cannot fit."""
+        self._kept += needed
+        check_fits(self.stream, self._kept, way_out)
+
     def whole(self) -> Block:
-        return replace(self.head, data=b"".join(block.data for block in self))
+        parts = []
+        for block in self:
+            parts.append(block.data)
+            self.keep(4 * len(block.data) + 32 * block.data.count(b"\n"))
+        return replace(self.head, data=b"".join(parts))
+
+
+class LineNumbers:
+    """The line of each row of a file that is read in blocks. It takes room only for gaps."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._blocks = path, list[Ints | range]()
+
+    def add(self, lines: Ints) -> None:
+        even = len(lines) and lines[-1] - lines[0] == len(lines) - 1
+        self._blocks.append(range(lines[0], lines[-1] + 1) if even else lines)
+
+    def __getitem__(self, row: int) -> int:
+        for lines in self._blocks:
+            if row < len(lines):
+                return int(lines[row])
+            row -= len(lines)
+        raise IndexError(row)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Restate errors as faults of the file."""
+        with rows_as_lines(self._path, cast(Ints, self)):
+            yield
 
 
 def decode(data: bytes, path: str, first_line: int) -> bytes:
-    """Checked UTF-8 without a byte order mark, with line feeds for line ends."""
+    """Checked UTF-8 without byte order marks, with line feeds for line ends."""
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        data = data if data.isascii() else data.decode("utf-8-sig").encode()
+        # Files that were joined end to end have a mark each.
+        data = data if data.isascii() else data.decode().replace("\ufeff", "").encode()
         fault = data.find(b"\0")  # valid UTF-8, but found only in UTF-16 and binary files
     except UnicodeDecodeError as error:
         fault = error.start
     if fault >= 0:
-        line = first_line + data.count(b"\n", 0, fault)
-        raise FileError(path, line, "this is not UTF-8 text. Save the file as UTF-8.")
+        raise FileError(path, first_line + data.count(b"\n", 0, fault), NOT_UTF8)
     return data
 
 
@@ -171,7 +221,7 @@ def as_lines(*parts: Names | str) -> Array:
 
 def check_names(names: Names | None, forbidden: str, complaint: str) -> None:
     """Refuse to write names that match a pattern, since they would not read back."""
-    if names is not None and (faulty := matches(names, forbidden)).any():
+    if names is not None and (faulty := matches(names, rf"{forbidden}|\x{{feff}}")).any():
         raise RerankError(f"the name {name_of(names, faulty.argmax())!r} {complaint}")
 
 

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from rerank import interop
-from rerank.errors import RerankError, RowError, rows_as_lines
+from rerank.errors import RerankError, RowError, blaming
 from rerank.formats.options import Format, Options
-from rerank.formats.text import Block, Text, as_lines, check_not_comment, check_words
+from rerank.formats.text import Block, LineNumbers, Text, as_lines, check_not_comment, check_words
 from rerank.kernels.blocks import map_ordered, stream_blocks
-from rerank.kernels.rows import separate_ties
+from rerank.kernels.rows import Growing, separate_ties
 from rerank.kernels.types import PADDING, Array, Floats, Ints
 from rerank.names import STRING, Names, name_of, positions, take, to_arrow, to_numpy
 from rerank.ranking import Origin, Ranking
+from rerank.runs import RECORD_BYTES, Run
+from rerank.vocabulary import Vocabulary
 
 _SHAPE = "A run's lines are: query Q0 document rank score tag."
 
@@ -27,18 +28,34 @@ def _parse(block: Block) -> tuple[Names, Names, Floats, Ints]:
     return fields.column(0), fields.column(2), fields.floats(_SHAPE, column=4), fields.lines
 
 
+def _load(text: Text, lines: LineNumbers) -> Run:
+    queries, documents, scores = Vocabulary(1 << 18), Vocabulary(), Growing(np.float64)
+    for asked, found, values, numbers in map_ordered(_parse, text):
+        text.keep(RECORD_BYTES * len(values))
+        queries.add(asked)
+        documents.add(found)
+        scores.add(values)
+        lines.add(numbers)
+    return Run(*queries.finish(), *documents.finish(), scores.view())
+
+
 def read(text: Text, options: Options) -> Ranking:
-    queries, documents, scores, lines = zip(*map_ordered(_parse, text), strict=True)
-    documents = pa.concat_arrays(documents)
-    with rows_as_lines(text.path, np.concatenate(lines)):
-        if options.lists is not None and (found := positions(documents, options.lists)).min() < 0:
-            name = name_of(documents, found.argmin())
-            raise RowError(found.argmin(), interop.not_listed(name))
-        rows = interop.from_records(pa.concat_arrays(queries), documents, np.concatenate(scores))
+    lines = LineNumbers(text.path)
+    run = _load(text, lines)
+    with lines.blamed():
+        if (
+            options.lists is not None
+            and (found := positions(run.item_names, options.lists)).min() < 0
+        ):
+            name = name_of(run.item_names, found.argmin())
+            raise RowError((run.items == found.argmin()).argmax(), interop.not_listed(name))
+        rows = run.sorted()
+    del run
+    with blaming(text.path):
         arguments = interop.from_named_rows(
             **rows, lists=options.lists, collection=options.collection
         )
-    return Ranking(**arguments, origin=Origin(text.path, "trec"))
+        return Ranking(**arguments, origin=Origin(text.path, "trec"), copy=False)
 
 
 def readable_scores(

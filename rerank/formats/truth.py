@@ -9,7 +9,6 @@ from rerank.evaluation.classes import Classes
 from rerank.evaluation.qrels import Answers, Qrels
 from rerank.formats import nested, read, tables, write
 from rerank.formats.lists import check_lines, read_lines
-from rerank.formats.recognise import looks_like_json
 from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.formats.text import Separator, Text, as_lines, check_names, check_words
 from rerank.names import matches, name_of, split_last, take
@@ -43,10 +42,11 @@ def read_qrels(path: PathLike) -> Qrels:
     with reading(path) as stream, blaming(label(path)):
         if stream.peek(8).startswith(tables.PARQUET_MAGIC):
             return Qrels.from_frame(tables.load_parquet(label(path), stream))
-        text = Text(label(path), stream)
-        if looks_like_json(text.head):
-            return Qrels.from_dict(nested.load_nested(text))
-        block = text.whole()
+        if nested.looks_like(stream):
+            run = nested.load(label(path), stream)
+            queries, items = take(run.query_names, run.queries), take(run.item_names, run.items)
+            return Qrels(queries, items, run.scores)
+        block = Text(label(path), stream).whole()
     separator: Separator = "commas" if block.head(1).fields().counts[0] == 1 else "spaces"
     first = block.head(1).fields(separator)
     width = 3 if len(first.values) == 3 else 4

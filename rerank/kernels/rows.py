@@ -6,6 +6,23 @@ from rerank.kernels.blocks import map_blocks
 from rerank.kernels.types import ABSENT, PADDING, Array, Bools, Floats, Ints, Items
 
 
+class Growing:
+    """An array that is added to. Joining blocks at the end would take twice the memory."""
+
+    def __init__(self, dtype: type) -> None:
+        self._dtype, self._bytes = np.dtype(dtype), bytearray()
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self._dtype.itemsize
+
+    def add(self, values: Array) -> None:
+        self._bytes += np.ascontiguousarray(values, self._dtype).reshape(-1).data
+
+    def view(self) -> Array:
+        """The values so far, flat. Nothing can be added while this view lives."""
+        return np.frombuffer(self._bytes, self._dtype)
+
+
 def take_rows(values: Array, columns: Ints) -> Array:
     """`values[i, columns[i, j]]`, several times as fast as `np.take_along_axis`."""
     starts = np.arange(len(values))[:, None] * values.shape[1]

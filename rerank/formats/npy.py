@@ -1,0 +1,134 @@
+"""Single NumPy arrays, read without trusting their headers. Nothing is unpickled."""
+
+import io
+import math
+import mmap
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from tokenize import TokenError
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from rerank import limits
+from rerank.errors import RerankError
+from rerank.formats.streams import file_size
+from rerank.kernels.blocks import BLOCK_CELLS
+from rerank.kernels.types import Array
+
+MAGIC = b"\x93NUMPY"
+MAPPED_BYTES = 1 << 28
+"""Arrays of this size stay on disk. Smaller ones are read, so that their file may change."""
+
+_CHUNK = 1 << 24
+_LONGEST_HEADER = 10_000
+
+
+def damaged(detail: object) -> RerankError:
+    return RerankError(f"it is damaged, or not a file of plain arrays ({detail}).")
+
+
+@dataclass(frozen=True)
+class Header:
+    """What an array claims to be."""
+
+    shape: tuple[int, ...]
+    by_column: bool
+    dtype: np.dtype[Any]
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def view(self, buffer: Any, offset: int = 0) -> Array:
+        array = np.ndarray(
+            self.shape, self.dtype, buffer, offset, order="F" if self.by_column else "C"
+        )
+        return array.astype(self.dtype.newbyteorder("="), copy=False)
+
+    def check_size(self, there: int) -> None:
+        if self.nbytes > there:
+            raise RerankError(
+                f"its header claims the shape {self.shape}, which needs "
+                f"{limits.size(self.nbytes)}, but only {limits.size(there)} follow. It is damaged "
+                "or cut short: copy or save it again."
+            )
+
+
+def read_header(stream: BinaryIO, size: int | None) -> Header:
+    """The header at the start of a stream, which has `size` bytes if that is known."""
+    try:
+        first = np.lib.format.read_magic(stream) == (1, 0)
+        prefix = stream.read(2 if first else 4)
+        text = stream.read(min(int.from_bytes(prefix, "little"), _LONGEST_HEADER))
+        parse = (
+            np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+        )
+        with warnings.catch_warnings(action="ignore"):  # about old spellings
+            header = Header(*parse(io.BytesIO(prefix + text)))
+    except (ValueError, TypeError, LookupError, SyntaxError, TokenError, RecursionError) as error:
+        raise damaged(str(error)[:80]) from None
+    if header.dtype.kind not in "biufSU" or header.dtype.itemsize == 0:
+        raise damaged(f"it holds {header.dtype}")
+    if len(header.shape) > 8 or not all(type(n) is int and 0 <= n < 2**62 for n in header.shape):
+        raise damaged(f"its shape is {header.shape}")
+    if size is not None:
+        header.check_size(size - len(MAGIC) - 2 - len(prefix + text))
+    if header.nbytes == 0 and max(header.shape) >= 2**31:
+        raise damaged(f"its shape is {header.shape}")
+    return header
+
+
+def read_values(stream: BinaryIO, header: Header) -> Array:
+    """The array that follows its header."""
+    job = f"an array of the shape {header.shape}"
+    limits.check_memory(header.nbytes, job, "Save it uncompressed, or in parts.")
+    buffer = np.empty(header.nbytes, np.uint8)
+    for start in range(0, len(buffer), _CHUNK):
+        part = buffer[start : start + _CHUNK]
+        if (count := stream.readinto(part)) < len(part):  # type: ignore[attr-defined]
+            header.check_size(start + count)
+    return header.view(buffer)
+
+
+def mapped(file: BinaryIO, header: Header, offset: int) -> mmap.mmap | None:
+    """The file as memory, if the array at `offset` is worth leaving on disk."""
+    # Windows cannot replace a file that is mapped, and an output may name an input.
+    fits = (
+        sys.platform != "win32" and offset % header.dtype.alignment == 0 and header.dtype.isnative
+    )
+    if not fits or header.nbytes < MAPPED_BYTES or file_size(file) is None:
+        return None
+    try:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError:  # a cap on memory, or a file system that does not map
+        return None
+
+
+def whole(stream: BinaryIO, header: Header) -> Array:
+    """The array of a .npy file, after its header."""
+    offset = stream.tell() if stream.seekable() else 0
+    memory = mapped(stream, header, offset)
+    return read_values(stream, header) if memory is None else header.view(memory, offset)
+
+
+def row_blocks(stream: BinaryIO, header: Header, least: int) -> Iterator[Array]:
+    """A table's rows, a few at a time. The first block has at least `least` of them."""
+    rows, width = header.shape
+    # Rows that lie scattered over the file are fetched many at a time.
+    step = max(1, BLOCK_CELLS * (64 if header.by_column else 1) // max(1, width))
+    array = whole(stream, header) if header.by_column else None
+    start = 0
+    while start < rows:
+        count = min(rows - start, step if start else max(step, least))
+        if array is None:
+            yield read_values(stream, Header((count, width), False, header.dtype))
+        else:
+            yield np.ascontiguousarray(array[start : start + count])
+        start += count
+
+
+def load(stream: BinaryIO) -> Array:
+    return whole(stream, read_header(stream, file_size(stream)))
