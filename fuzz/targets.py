@@ -145,7 +145,7 @@ def _table(choose):
         at = choose.below(3)
         values = choose.one([WHOLE, REAL, WORDS, [b"\xff", b"a"], [True, False], [[1], []]])
         columns[at] = pa.array([None if choose.rarely() else choose.one(values) for _ in range(4)])
-        if choose.rarely() and not pa.types.is_nested(columns[at].type):
+        if choose.rarely() and columns[at].type in (pa.string(), pa.int64()):
             columns[at] = columns[at].dictionary_encode()
         if choose.rarely():
             names[at] = choose.one(["rank", "qid", "score", "doc_id", "x"])

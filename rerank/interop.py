@@ -150,6 +150,8 @@ def columns_of(
             raise RerankError(
                 f"no column is named {' or '.join(names)}. It has {table.column_names}."
             )
+        if table.column_names.count(found) > 1:
+            raise RerankError(f"two columns are named {found!r}. Keep one of them.")
         if table[found].null_count:
             raise RerankError(f"the column {found!r} has missing values. Fill or drop them.")
         columns.append(table[found])

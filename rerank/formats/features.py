@@ -14,7 +14,7 @@ from rerank.formats.lists import read_lists
 from rerank.formats.options import Options
 from rerank.formats.recognise import dialect_of, rectangle
 from rerank.formats.streams import PathLike, label, reading
-from rerank.formats.text import NUMBER, Block, LineNumbers, Text
+from rerank.formats.text import NUMBER, Block, LineNumbers, Text, is_blank
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import Floats, Ints
@@ -67,7 +67,7 @@ def _read_table(text: Text, named: bool | None) -> Features:
             named = True
         data = text.head.data.split(b"\n", 1)[1]
         text.head = Block(text.path, text.head.first_line + 1, data)
-        if not data.strip():
+        if is_blank(data.decode()):
             raise FileError(text.path, None, "it has a header and no vectors.")
     elif len(first_row) > 2 and first_row.equals(as_names(np.arange(len(first_row)))):
         cause = "this row numbers the columns. Remove the header, or put # before it."
@@ -103,15 +103,15 @@ def _read_table(text: Text, named: bool | None) -> Features:
 def _split_first_column(block: Block, delimiter: str | None) -> tuple[Names, Block]:
     """Each line's first cell, which may be quoted or hold spaces, and the block without them."""
     stop = r"\s" if delimiter is None else delimiter
-    cell = re.compile(rf' *(?:"((?:[^"]|"")*)"|([^{stop}]*))'.encode())
+    cell = re.compile(rf' *(?:"((?:[^"]|"")*)" *{stop}|([^{stop}]*){stop}?)')
     names, rests = [], []
-    for line in block.data.split(b"\n")[:-1]:
+    for line in block.data.decode().split("\n")[:-1]:
         match = cell.match(line)
         assert match is not None
-        if line.strip(b" \t,;"):
-            names.append(match[2].strip() if match[1] is None else match[1].replace(b'""', b'"'))
-        rests.append(line[match.end() + 1 :])
-    return as_names(name.decode() for name in names), replace(block, data=b"\n".join([*rests, b""]))
+        if not (blank := is_blank(line)):
+            names.append(match[2].strip() if match[1] is None else match[1].replace('""', '"'))
+        rests.append("" if blank else line[match.end() :])
+    return as_names(names), replace(block, data="\n".join([*rests, ""]).encode())
 
 
 def _holds_names(head: Block, delimiter: str | None) -> bool:

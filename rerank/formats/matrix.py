@@ -13,7 +13,7 @@ from rerank.errors import FileError, RerankError, rows_as_lines
 from rerank.formats.options import Format, Options
 from rerank.formats.recognise import dialect_of, rectangle
 from rerank.formats.streams import allow_repetition
-from rerank.formats.text import Block, Text, as_lines, join_rows
+from rerank.formats.text import Block, Text, as_lines, is_blank, join_rows
 from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.types import Array, Ints
 from rerank.matrices import MatrixKind, MatrixRows, TopRows
@@ -30,7 +30,7 @@ def read(source: Text, options: Options) -> Ranking:
         row = 0
         for block in source:
             yield block, row
-            row += sum(bool(line.strip(b" \t,;")) for line in block.data.split(b"\n"))
+            row += sum(not is_blank(line) for line in block.data.decode().split("\n"))
 
     def parse(job: tuple[Block, int]) -> tuple[TopRows, Ints, Names]:
         labelled, fields = dialect.split(job[0])

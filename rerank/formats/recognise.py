@@ -42,7 +42,7 @@ def dialect_of(head: Block, options: Options) -> Dialect:
 
 
 def _all_listed(fields: Fields, options: Options) -> bool:
-    return options.lists is not None and positions(fields.values, options.lists).min() >= 0
+    return options.lists is not None and bool((positions(fields.values, options.lists) >= 0).all())
 
 
 def _separator(head: Block, options: Options) -> Separator:
@@ -52,7 +52,8 @@ def _separator(head: Block, options: Options) -> Separator:
     words = head.fields()
     if _all_listed(words, options):
         return "spaces"
-    numbers = matches(head.fields("commas").values, NUMBER).mean() > 0.5
+    cells = head.fields("commas").values
+    numbers = 2 * matches(cells, NUMBER).sum() > len(cells)
     spaced = _GAP.search(head.data)
     decimal = matches(words.values, r"\d,\d")
     if numbers and decimal.any() and (spaced or b";" in head.data) and options.format != "named":

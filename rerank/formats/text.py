@@ -35,8 +35,9 @@ _BREAK_LINES = "Check that its lines end, or save a matrix as .npy."
 _PARSING = 16  # the bytes of memory that it takes to split one byte of text into fields
 WHOLE = r"^-?(0|[1-9]\d{0,8})$"
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-# A blank line, a comment (but not a spreadsheet's #N/A), or Excel's hint at the separator.
-_COMMENT = re.compile(rb'[ \t,;]*\n|[ \t"]*#(?!N/A|[A-Z/0]+[!?])|sep=.\n')
+_BLANK = re.compile(r'[\s,;"]*')  # with a spreadsheet's empty cells
+# A comment (but not a spreadsheet's #N/A), or Excel's hint at the separator.
+_COMMENT = re.compile(r'[ \t"]*#(?!N/A|[A-Z/0]+[!?])|sep=.$')
 _COMMAS_TO_SPACES = bytes.maketrans(b',;"', b"   ")
 
 Separator = Literal["spaces", "commas"]
@@ -197,11 +198,19 @@ def decode(data: bytes, path: str, first_line: int) -> bytes:
     return data
 
 
+def is_blank(line: str) -> bool:
+    return bool(_BLANK.fullmatch(line))
+
+
+def _is_skipped(line: str) -> bool:
+    return is_blank(line) or bool(_COMMENT.match(line))
+
+
 def _skip_comments(data: bytes) -> bytes:
     start = 0
     while start < len(data):
         end = data.index(b"\n", start) + 1
-        if not _COMMENT.match(data, start):
+        if not _is_skipped(data[start : end - 1].decode()):
             break
         start = end
     return data[start:]
@@ -234,5 +243,5 @@ def check_words(names: Names | None, format: str) -> None:
 
 
 def check_not_comment(first: str) -> None:
-    if _COMMENT.match(first.encode() + b"\n"):
+    if _is_skipped(first):
         raise RerankError(f"a file that starts with {first!r} would read as a comment. Use npz.")
