@@ -62,6 +62,10 @@ class NameTaken(RerankError):
     """A plugin's method has the name of another."""
 
 
+class PluginError(Exception):
+    """A fault in a plugin's code. It is no RerankError, which `tune` takes for a refusal."""
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """The end of a message about a wrong name: the nearest right one, or all of them."""
     from difflib import get_close_matches

@@ -6,7 +6,7 @@ import numbers
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import NoneType, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from rerank.errors import RerankError, suggest
@@ -67,6 +67,13 @@ class Parameter:
         return self.keyword.rstrip("_")
 
     @property
+    def usage(self) -> str:
+        """The name, with the default if it has one to show."""
+        if self.default is REQUIRED or self.default in (None, (), []):
+            return self.name
+        return f"{self.name}={spelled(self.default)}"
+
+    @property
     def expects(self) -> str:
         if get_origin(self.type) is Literal:
             return "one of " + ", ".join(map(str, get_args(self.type)))
@@ -91,8 +98,17 @@ class Parameter:
         raise RerankError(f"{self.name} must be {self.expects}, not {value!r}.")
 
 
-TOP = Parameter("top", int, None, Between(1), optional=True, help="")
+TOP = Parameter("top", int, None, Between(1), optional=True, help="See only the head of each list.")
 """A setting that every fuser and re-ranker takes, and the frame acts on."""
+
+
+def spelled(value: Any) -> str:
+    """A setting as the command line takes it."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(spelled, value))
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -117,15 +133,21 @@ def _convert(value: Any, kind: Any) -> Any:
 
 def parameters_of(function: Callable[..., Any], twin: Callable[..., Any]) -> dict[str, Parameter]:
     """The keyword-only parameters by name. Help is the `name: text` lines of either docstring."""
-    hints = get_type_hints(function, include_extras=True)
+    settings = {
+        keyword: declared
+        for keyword, declared in inspect.signature(function).parameters.items()
+        if declared.kind is declared.KEYWORD_ONLY
+    }
+    # The other annotations may name what only a type checker imports.
+    typed = {key: p.annotation for key, p in settings.items() if p.annotation is not p.empty}
+    scope = getattr(inspect.unwrap(function), "__globals__", {})
+    hints = get_type_hints(SimpleNamespace(__annotations__=typed), scope, include_extras=True)
     entry = r"^    (\w+): (.+(?:\n {8}.+)*)"
     helps = _USUAL_HELP | dict(
         re.findall(entry, f"{inspect.getdoc(twin)}\n{inspect.getdoc(function)}", re.MULTILINE)
     )
     found = {}
-    for keyword, declared in inspect.signature(function).parameters.items():
-        if declared.kind is not declared.KEYWORD_ONLY:
-            continue
+    for keyword, declared in settings.items():
         kind, bounds, optional = hints.get(keyword, type(declared.default)), None, False
         if get_origin(kind) in (Union, UnionType):
             optional = NoneType in get_args(kind)
@@ -139,14 +161,17 @@ def parameters_of(function: Callable[..., Any], twin: Callable[..., Any]) -> dic
     return found
 
 
-def bind(parameters: dict[str, Parameter], given: dict[str, Any]) -> dict[str, Any]:
-    """The keyword arguments for a call, checked and converted."""
+def bind(
+    parameters: dict[str, Parameter], given: dict[str, Any], others: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The keyword arguments for a call, checked and converted. `others` may be suggested too."""
     arguments = {}
     for name, value in given.items():
-        spelled = name.replace("-", "_").rstrip("_")
-        parameter = parameters.get(spelled) or parameters.get(spelled.lower())  # UDLF writes K
+        plain = name.replace("-", "_").rstrip("_")
+        parameter = parameters.get(plain) or parameters.get(plain.lower())  # UDLF writes K
         if parameter is None:
-            raise RerankError(f"there is no parameter {name!r}. {suggest(name, parameters)}")
+            known = [*parameters, *others]
+            raise RerankError(f"there is no parameter {name!r}. {suggest(name, known)}")
         arguments[parameter.keyword] = parameter.convert(value)
     return arguments
 

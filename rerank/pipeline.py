@@ -9,7 +9,7 @@ import numpy as np
 
 from rerank import registry
 from rerank.alignment import align, line_up
-from rerank.errors import RerankError
+from rerank.errors import PluginError, RerankError
 from rerank.ranking import Ranking
 from rerank.registry import DATA_OPTIONS, Kind, Step
 from rerank.toolbox import followed_by, pooled
@@ -167,20 +167,38 @@ def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
         step.top or max(depths), min(depths) if "equal depths" in method.needs else max(depths)
     )
     heads = [ranking.cut(top) for ranking in inputs]
-    result = step(heads if method.kind == "fuser" else heads[0], **supplied)
+    result: Ranking = step(heads if method.kind == "fuser" else heads[0], **supplied)
 
-    if not isinstance(result, Ranking) or len(result) != len(source):
-        raise RerankError(f"{method.name} must return a Ranking with a list for each query.")
     if not method.built_in:
         try:
-            result.check()
+            result = _adopted(result, source)
         except RerankError as error:
-            raise RerankError(f"{method.name} returned faulty lists: {error}") from None
+            raise PluginError(f"the {method.kind} {step.spec} returned {error}") from None
     if top < max(depths):
         result = followed_by(result, pooled(inputs).cut(max(depths)))
     if result.collection:
         result = result.without_query() if all(omitted) else result.with_query_first()
     return result
+
+
+def _adopted(result: Any, source: Ranking) -> Ranking:
+    """A plugin's lists, checked, and under the names of its input if it made a bare Ranking."""
+    cure = "Return ranking.reorder(key), or ranking.with_items(items)."
+    if not isinstance(result, Ranking):
+        found = "nothing" if result is None else f"a {type(result).__name__}"
+        raise RerankError(f"{found}, and not a Ranking. {cure}")
+    for new, old in (
+        (result.item_names, source.item_names),
+        (result.query_names, source.query_names),
+    ):
+        if new is not None and new is not old and not (old is not None and new.equals(old)):
+            raise RerankError(f"a Ranking that numbers the queries or items anew. {cure}")
+    try:
+        checked = Ranking(result.items, result.scores, n_items=source.n_items, collection=False)
+        lists = source.with_items(checked.items, checked.scores)
+    except RerankError as error:
+        raise RerankError(f"faulty lists: {error}") from None
+    return lists.replace(score_kind=result.score_kind, notes=result.notes, products=result.products)
 
 
 def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,8 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
 from rerank import plugins
 from rerank.errors import NameTaken, RerankError, suggest
-from rerank.parameters import REQUIRED, TOP, Parameter, bind, parameters_of, parse_spec
+from rerank.faults import authored
+from rerank.parameters import REQUIRED, TOP, Parameter, bind, parameters_of, parse_spec, spelled
 
 Kind = Literal["ranker", "fuser", "reranker", "metric"]
 Need = Literal["collection", "scores", "equal depths"]
@@ -40,6 +42,8 @@ class Declarations(TypedDict, total=False):
     """What the input must be or have. The frame checks it."""
     per_query: bool
     """Whether each query's result depends on that query's lists alone."""
+    quadratic: bool
+    """Whether its time grows with the square of the number of items, by design."""
     fit: Callable[..., Any]
     """For a trained fuser: a function from `Training` to some numbers for each input."""
     by_class: bool
@@ -55,6 +59,7 @@ class Method:
     function: Callable[..., Any]
     needs: tuple[Need, ...] = ()
     per_query: bool = False
+    quadratic: bool = False
     by_class: bool = False
     fit: Callable[..., Any] | None = None
 
@@ -70,7 +75,23 @@ class Method:
 
     @property
     def summary(self) -> str:
-        return " ".join(self.doc.partition("\n\n")[0].split())
+        return self.paragraphs[0]
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [" ".join(paragraph.split()) for paragraph in self.doc.split("\n\n")]
+
+    @property
+    def traits(self) -> list[str]:
+        """What it declares, in words."""
+        needs = [f"needs {need.replace('collection', 'a collection')}" for need in self.needs]
+        said = {
+            "treats each query alone": self.per_query,
+            "takes quadratic time": self.quadratic,
+            "learns with `rerank tune`": self.fit is not None,
+            "averaged within each class first": self.by_class,
+        }
+        return needs + [text for text, holds in said.items() if holds]
 
     @property
     def built_in(self) -> bool:
@@ -89,18 +110,6 @@ class Step:
     @property
     def spec(self) -> str:
         """The step as `-m` takes it."""
-
-        def spelled(value: Any) -> str:
-            if isinstance(value, list):
-                return ",".join(map(spelled, value))
-            return (
-                f"{value:.12g}"
-                if isinstance(value, float)
-                else str(value).lower()
-                if isinstance(value, bool)
-                else str(value)
-            )
-
         settings = {
             key.rstrip("_"): value
             for key, value in self.settings.items()
@@ -131,7 +140,11 @@ class Step:
         for name, parameter in self.method.parameters.items():
             if parameter.default is REQUIRED and parameter.keyword not in settings:
                 raise RerankError(f"{self.method.name} needs {name}: {parameter.expects}.")
-        return self.method.function(*inputs, **settings)
+        method = self.method
+        if method.built_in:
+            return method.function(*inputs, **settings)
+        with authored(f"the {method.kind} {self.spec} failed", method.function.__module__):
+            return method.function(*inputs, **settings)
 
 
 class _Decorator:
@@ -144,11 +157,17 @@ class _Decorator:
     def __call__(self, /, **declared: Unpack[Declarations]) -> Callable[[F], F]: ...
     def __call__(self, function: Any = None, /, needs: Any = (), **declared: Any) -> Any:
         def register(function: F) -> F:
-            given: dict[str, Any] = {"name": function.__name__.replace("_", "-")} | declared
+            name = function.__name__.strip("_").replace("_", "-")
             wants: Any = (needs,) if isinstance(needs, str) else tuple(needs)
-            _add(Method(self._kind, function=function, needs=wants, **given))
+            given: dict[str, Any] = {"name": name} | declared
+            method = Method(self._kind, function=function, needs=wants, **given)
+            _add(method if method.built_in else _vetted(method))
             return function
 
+        if isinstance(function, str):
+            raise TypeError(f"write @{self._kind}(name={function!r})")
+        for key in declared.keys() - (known := Declarations.__annotations__):
+            raise TypeError(f"there is no declaration {key!r}. {suggest(key, known)}")
         return register if function is None else register(function)
 
 
@@ -169,9 +188,32 @@ def _modules(kind: Kind) -> dict[str, str]:
     }
 
 
+def _vetted(method: Method) -> Method:
+    """A plugin's method, checked as it loads, so that its faults spoil nothing else later."""
+    for need in set(method.needs) - set(get_args(Need)):
+        raise TypeError(f"there is no need {need!r}. {suggest(need, get_args(Need))}")
+    # The command line reads other signs as settings and cut-offs, and metrics in lower case.
+    if not re.fullmatch(r"\w[\w.+-]*", method.name) or (
+        method.kind == "metric" and method.name != method.name.lower()
+    ):
+        raise TypeError(f"name it in lower-case letters, digits and hyphens, not {method.name!r}")
+    signature = inspect.signature(method.function).parameters.values()
+    places = [p.name for p in signature if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if len(places) > 1:
+        raise TypeError(
+            f"a {method.kind} takes one input, and then its settings by keyword. "
+            f"Write def {method.function.__name__}({places[0]}, *, {places[1]}...)"
+        )
+    _ = method.parameters
+    if method.fit is None:
+        return method
+    if "model" not in method.parameters:
+        raise TypeError("with fit=, add the parameter `model: Fitted`, which gets what it learned")
+    guard = authored(f"the fuser {method.name} failed to learn", method.fit.__module__)
+    return replace(method, fit=guard(method.fit))
+
+
 def _add(method: Method) -> None:
-    if unknown := set(method.needs) - set(get_args(Need)):
-        raise TypeError(f"needs takes {get_args(Need)}, not {unknown.pop()!r}")
     key, module = (method.kind, method.name), method.function.__module__
     owner = _modules(method.kind).get(method.name, module)
     if key in _methods:  # a notebook may define its own method again
@@ -193,7 +235,8 @@ def _lookup(kinds: tuple[Kind, ...], name: str) -> Method | None:
     return _lookup(kinds, name.replace("_", "-")) if "_" in name else None
 
 
-def _names(kind: Kind) -> list[str]:
+def names(kind: Kind) -> list[str]:
+    """The built-in methods' names and those of the plugins loaded so far. It imports neither."""
     return sorted({*_modules(kind), *(name for of, name in _methods if of == kind)})
 
 
@@ -206,9 +249,9 @@ def find(name: str, *kinds: Kind) -> Method:
         return method
     wanted = " or ".join(kinds)
     for kind in get_args(Kind):
-        if name in _names(kind):
+        if name in names(kind):
             raise RerankError(f"{name} is a {kind}, and a {wanted} is needed here.")
-    known = [other for kind in kinds for other in _names(kind)]
+    known = [other for kind in kinds for other in names(kind)]
     raise RerankError(f"there is no {wanted} {name!r}. {suggest(name, known)}")
 
 
@@ -220,7 +263,7 @@ def step(spec: str, *kinds: Kind, **settings: Any) -> Step:
         given = typed | settings
         framed = method.kind in ("fuser", "reranker") and "top" not in method.parameters
         top = TOP.convert(given.pop("top")) if framed and "top" in given else None
-        return Step(method, bind(method.parameters, given), top)
+        return Step(method, bind(method.parameters, given, ["top"] * framed), top)
     except RerankError as error:
         raise RerankError(f"{name}: {error}") from None
 
@@ -228,4 +271,9 @@ def step(spec: str, *kinds: Kind, **settings: Any) -> Step:
 def methods(*kinds: Kind) -> list[Method]:
     """Every method of these kinds, or of all kinds, plugins included."""
     plugins.discover()
-    return [find(name, kind) for kind in kinds or get_args(Kind) for name in _names(kind)]
+    return [find(name, kind) for kind in kinds or get_args(Kind) for name in names(kind)]
+
+
+def plugin_methods() -> list[Method]:
+    """The methods of the plugins loaded so far."""
+    return [method for method in _methods.values() if not method.built_in]

@@ -1,35 +1,13 @@
-"""Each re-ranker against a dense transcription of its formula, then what all must satisfy."""
-
-import tracemalloc
+"""Each re-ranker against a dense transcription of its formula. test_checks.py has the rest."""
 
 import numpy as np
 import pytest
-from samples import ITEMS, blobs, collection, dense, ragged, renumbered
+from samples import ITEMS, blobs, collection, dense
 
 import rerank
 from rerank import Classes, Ranking, RerankError
 
-COLLECTION_RERANKERS, COLLECTION_FUSERS = (
-    [
-        m.name
-        for m in rerank.methods(kind)
-        if "collection" in m.needs and "features" not in m.parameters
-    ]
-    for kind in ("reranker", "fuser")
-)
-
-
-ODD = [
-    Ranking([[0]], collection=True),
-    Ranking([[0], [1], [2]]),
-    Ranking([[0, 1], [1, 0]]),
-    Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]]),
-    Ranking([[0, 1], [-1, -1], [2, 0]], collection=True),
-    Ranking.from_distances(np.zeros((5, 5))),
-    Ranking.from_distances(np.where(np.eye(4), 0, np.inf)),
-    Ranking(ITEMS),
-    ragged(collection(depth=30)),
-]
+COLLECTION_FUSERS = [m.name for m in rerank.methods("fuser") if "collection" in m.needs]
 
 
 def ranks_of(ranking):
@@ -76,50 +54,21 @@ def test_k_reciprocal(depth, k1, k2):
     assert 1 - result.scores == pytest.approx(np.sort(final)[:, : ranking.depth], abs=1e-5)
 
 
-@pytest.mark.parametrize("method", COLLECTION_RERANKERS)
-class TestEveryCollectionReranker:
-    def test_item_numbers_and_threads_change_nothing(self, method):
-        ranking = Ranking(collection(depth=40, classes=50, size=40).items)
-        new = np.random.default_rng(1).permutation(len(ranking))
-        with rerank.threads(1):
-            expected = rerank.refine(ranking, method)
-        with rerank.threads(3):
-            assert np.array_equal(rerank.refine(ranking, method).items, expected.items)
-        found = rerank.refine(renumbered(ranking, new), method)
-        # Sums may round differently in another order, and so swap a few all but equal scores.
-        assert (found.items == renumbered(expected, new).items).mean() > 0.999
+@pytest.mark.parametrize("method", ["cprr", "diffusion", "k-reciprocal"])
+def test_lists_without_their_query_stay_so(method):
+    ranking = Ranking(collection(depth=30).items)
+    expected = rerank.refine(ranking, method).items[:, 1:]
+    assert np.array_equal(rerank.refine(Ranking(ranking.items[:, 1:]), method).items, expected)
 
-    @pytest.mark.parametrize("ranking", ODD)
-    def test_odd_inputs_give_sound_lists_with_the_query_first(self, method, ranking):
-        result = rerank.refine(ranking, method)
-        result.check()
-        assert result.items[:, 0].tolist() == list(range(len(ranking)))
-        assert result.depth == ranking.depth
-        assert (result.lengths >= ranking.lengths).all()
-        assert result.scores is None or np.isfinite(result.scores[result.items >= 0]).all()
 
-    def test_lists_without_their_query_stay_so(self, method):
-        ranking = Ranking(collection(depth=30).items)
-        expected = rerank.refine(ranking, method).items[:, 1:]
-        assert np.array_equal(rerank.refine(Ranking(ranking.items[:, 1:]), method).items, expected)
+def test_the_query_comes_first_even_among_duplicates():
+    result = rerank.refine(Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]]), "diffusion")
+    assert result.items[:, 0].tolist() == [0, 1, 2]
 
-    def test_a_hub_does_not_make_memory_quadratic(self, method):
-        peaks = []
-        for count in (1500, 6000):
-            ring = (np.arange(count)[:, None] + np.arange(12)) % (count - 1) + 1
-            ring[:, 0], ring[1:, 1] = np.arange(count), 0
-            ring[1:, 2:] = (np.arange(1, count)[:, None] + np.arange(10)) % (count - 1) + 1
-            rerank.refine(Ranking(ITEMS), method)  # compiling is not part of it
-            tracemalloc.start()
-            with rerank.threads(1):
-                rerank.refine(Ranking(ring), method)
-            peaks.append(tracemalloc.get_traced_memory()[1])
-            tracemalloc.stop()
-        assert peaks[1] < 5.5 * peaks[0]
 
-    def test_it_asks_for_a_collection(self, method):
-        with pytest.raises(RerankError, match="needs a collection"):
-            rerank.refine(Ranking(ITEMS[:3]), method)
+def test_a_collection_is_asked_for():
+    with pytest.raises(RerankError, match="needs a collection"):
+        rerank.refine(Ranking(ITEMS[:3]), "diffusion")
 
 
 def test_a_chain_is_cut_at_its_end():
@@ -129,24 +78,14 @@ def test_a_chain_is_cut_at_its_end():
 
 
 @pytest.mark.parametrize("method", COLLECTION_FUSERS)
-class TestEveryCollectionFuser:
-    @pytest.mark.parametrize("ranking", ODD)
-    def test_odd_inputs_give_sound_lists_with_the_query_first(self, method, ranking):
-        result = rerank.fuse([ranking, ranking.cut(max(1, ranking.depth - 1))], method)
-        result.check()
-        assert result.items[:, 0].tolist() == list(range(len(ranking)))
-        assert (result.lengths >= ranking.lengths).all()
-
-    def test_a_second_view_helps_the_weaker_one(self, method):
-        vectors, labels = blobs(classes=12, size=25, spread=0.5)
-        views = [
-            rerank.knn(part, distance="euclidean", depth=100) for part in np.hsplit(vectors, 2)
-        ]
-        *inputs, fused = (
-            rerank.evaluate(ranking, Classes.from_labels(labels))["map"]
-            for ranking in (*views, rerank.fuse(views, method))
-        )
-        assert fused > min(inputs) + 0.03
+def test_a_second_view_helps_the_weaker_one(method):
+    vectors, labels = blobs(classes=12, size=25, spread=0.5)
+    views = [rerank.knn(part, distance="euclidean", depth=100) for part in np.hsplit(vectors, 2)]
+    *inputs, fused = (
+        rerank.evaluate(ranking, Classes.from_labels(labels))["map"]
+        for ranking in (*views, rerank.fuse(views, method))
+    )
+    assert fused > min(inputs) + 0.03
 
 
 def test_top_limits_what_a_method_sees():

@@ -25,6 +25,7 @@ _COMMANDS = [
     "search",
     "convert",
     "methods",
+    "plugin",
     "udlf",
 ]
 
@@ -82,4 +83,6 @@ def run() -> None:
     atexit.register(gc.freeze)
     # Arrow's own allocator would keep what the readers free, where NumPy cannot reuse it.
     pa.set_memory_pool(pa.system_memory_pool())
+    if "_RERANK_COMPLETE" in os.environ:
+        import_module("rerank.cli.completion")
     main()

@@ -9,8 +9,10 @@ import click
 
 import rerank
 from rerank import Ranking, RerankError
-from rerank.cli import display
+from rerank.cli import catalogue, display
 from rerank.encoders import TEXT_ENCODER
+from rerank.errors import PluginError
+from rerank.faults import prints_to_stderr
 from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
@@ -58,8 +60,7 @@ def method_option(default: str, what: str, when_repeated: str) -> Decorator:
         "methods",
         multiple=True,
         metavar="METHOD",
-        help=f"{what}, as name or name:k=20. Repeat it to {when_repeated}. See `rerank methods`.  "
-        f"[default: {default}]",
+        help=f"{what}, as name or name:k=20. Repeat it to {when_repeated}.  [default: {default}]",
     )
 
 
@@ -199,17 +200,25 @@ def output_options(default_depth: str) -> Decorator:
 
 
 def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add --plugins and --threads, and show progress while the command runs."""
+    """Add --plugins, --threads and a --help that knows the methods, and show progress."""
 
     @click.option(
-        "--plugins", type=click.Path(), multiple=True, help="A plugin file, or a folder of them."
+        "--plugins",
+        type=click.Path(),
+        multiple=True,
+        is_eager=True,  # before --help
+        help="A plugin's file or folder, if it is not installed.",
     )
     @click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: one per core]")
+    @click.help_option("-h", "--help", is_eager=False, callback=catalogue.show_help)
     @functools.wraps(function)
     def run(plugins: tuple[str, ...], threads: int | None, **given: Any) -> Any:
-        load_from_environment()
-        rerank.load_plugins(*plugins)
-        with rerank.threads(threads), display.progress():
-            return function(**given)
+        with prints_to_stderr(), rerank.threads(threads), display.progress():
+            rerank.load_plugins(*plugins)
+            load_from_environment()
+            try:
+                return function(**given)
+            except PluginError as error:
+                raise RerankError(str(error)) from None
 
     return run

@@ -15,7 +15,7 @@ def _searched(ranking: Ranking, items: Array, queries: Array | None) -> Ranking:
     return ranking.with_items(found.items, 1 + found.scores)
 
 
-@reranker(needs="collection")
+@reranker(needs="collection", quadratic=True)
 def alpha_qe(
     ranking: Ranking, *, features: Features, k: Count = 10, alpha: Annotated[float, Between(0)] = 3
 ) -> Ranking:
@@ -34,7 +34,7 @@ def alpha_qe(
     return _searched(ranking, vectors, neighbour_graph(ranking, weights) @ vectors)
 
 
-@reranker(needs="collection")
+@reranker(needs="collection", quadratic=True)
 def dba(ranking: Ranking, *, features: Features, k: Count = 10) -> Ranking:
     """Database-side augmentation: replace every vector by a sum of its top ones, and search again.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from rerank import Between, Count, Decay, Ranking, fuser, reranker
-from rerank.toolbox import Array, pooled
+from rerank.toolbox import Array, filled, pooled
 from rerank.toolbox.graphs import (
     Graph,
     neighbour_graph,
@@ -99,7 +99,7 @@ def fuse_rdpac(
     weights = _head_weights(rankings[0], pl, l_mult)
     inputs = [_by_both_ranks(ranking, weights) for ranking in rankings]
     votes = summed([neighbour_graph(ranking, 1 + weights) for ranking in inputs])
-    fused = pooled(inputs) if union else inputs[-1]
+    fused = pooled(inputs) if union else filled(inputs[-1], inputs)
     fused = fused.reorder(sample(votes, fused.items)).cut(len(weights))
     fused = _by_both_ranks(fused, weights, sample(votes, fused.items))
     return _diffuse(fused, k, p, t or k, weights)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Count, Decay, Ranking, fuser, reranker
-from rerank.toolbox import Array, Items, pooled
+from rerank.toolbox import Array, Items, filled, pooled
 from rerank.toolbox.graphs import (
     mutual_ranks,
     neighbour_graph,
@@ -61,7 +61,8 @@ def fuse_rkgraph(
         union: Whether all inputs' items are candidates, which is better among equally good inputs.
     """
     inputs = [ranking.reorder(-mutual_ranks(ranking)) for ranking in rankings]
-    fused = pooled([_rounds(ranking, k, p, 1) for ranking in (inputs if union else inputs[-1:])])
+    sources = inputs if union else [filled(inputs[-1], inputs)]
+    fused = pooled([_rounds(ranking, k, p, 1) for ranking in sources])
     score = sum(
         -np.log1p(1 / (1 + 2.0 * _adjacency(r, k, p, fused.items).astype(float))) for r in inputs
     )

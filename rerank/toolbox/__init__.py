@@ -9,7 +9,7 @@ from rerank.kernels.blocks import map_blocks, threads
 from rerank.kernels.rows import ranks_in
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.kernels.votes import Votes
-from rerank.toolbox.lists import by_mean_rank, combine, followed_by, in_turn, pooled
+from rerank.toolbox.lists import by_mean_rank, combine, filled, followed_by, in_turn, pooled
 from rerank.toolbox.normalise import Norm, normalise, normalised
 from rerank.toolbox.scores import (
     best_per_item,
@@ -33,6 +33,7 @@ __all__ = [
     "best_per_item",
     "by_mean_rank",
     "combine",
+    "filled",
     "finite_scores",
     "followed_by",
     "in_turn",

@@ -38,6 +38,13 @@ def followed_by(head: Ranking, rest: Ranking) -> Ranking:
     return in_turn([head, rest]).cut(max(head.depth, rest.depth))
 
 
+def filled(ranking: Ranking, others: Sequence[Ranking]) -> Ranking:
+    """The lists at their own depth, with the short ones filled up from the union of `others`."""
+    if (ranking.lengths == ranking.depth).all():
+        return ranking
+    return followed_by(ranking, pooled(others).cut(ranking.depth))
+
+
 def by_mean_rank(rankings: Sequence[Ranking], distances: bool) -> tuple[Ranking, Array]:
     """The union, ordered by the geometric mean of 1 + `starting_distances`, and that mean less 1.
 
