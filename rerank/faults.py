@@ -30,7 +30,7 @@ def authored(heading: str, module: str) -> Iterator[None]:
             yield
     except (FileError, NameTaken, PluginError):  # these name their culprit already
         raise
-    except RerankError as error:
+    except (RerankError, ImportError) as error:  # the input or the environment is to blame
         raise RerankError(f"{heading}: {error}{_own_line(error, module)}") from error
     except (Exception, SystemExit) as error:
         text = error.msg if isinstance(error, SyntaxError) else str(error)

@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from importlib import import_module
 from importlib.util import resolve_name
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
@@ -209,8 +209,13 @@ def _vetted(method: Method) -> Method:
         return method
     if "model" not in method.parameters:
         raise TypeError("with fit=, add the parameter `model: Fitted`, which gets what it learned")
-    guard = authored(f"the fuser {method.name} failed to learn", method.fit.__module__)
-    return replace(method, fit=guard(method.fit))
+
+    @wraps(fit := method.fit)
+    def guarded(*inputs: Any, **settings: Any) -> Any:
+        with authored(f"the fuser {method.name} failed to learn", fit.__module__):
+            return fit(*inputs, **settings)
+
+    return replace(method, fit=guarded)
 
 
 def _add(method: Method) -> None:

@@ -85,7 +85,7 @@ def test_mistyped_methods(spec, cause):
         (lambda r: r.items, "ndarray, and not a Ranking"),
         (lambda r: r.with_items(np.zeros_like(r.items)), "twice"),
         (lambda r: r.with_items(r.items, np.full(r.items.shape, np.nan)), "NaN"),
-        (lambda r: r.with_items(r.items, np.zeros(3)), "shape"),
+        (lambda r: r.replace(scores=np.zeros(3)), "shape"),
         (lambda r: Ranking(r.items[:2]), "6 queries but 2 lists"),
         (lambda r: Ranking(r.items + 1), "6 is not an item number"),
         (lambda r: Ranking.from_lists(r.to_lists()[::-1]), "anew"),
@@ -204,7 +204,7 @@ def test_a_broken_plugin_is_named_and_the_others_work(six, cli):
     Path("mine/good.py").write_text(BACKWARDS)
     result = cli("refine numeric.txt --plugins mine -m backwards")
     assert result.stdout.startswith("0 3 5 4 2 1\n")
-    assert "broken.py did not load: ModuleNotFoundError" in result.stderr
+    assert "broken.py did not load: No module named 'nowhere'" in result.stderr
 
 
 def test_the_working_folder_is_never_loaded_unasked(six, cli, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rerank.errors import PluginError, RerankError
+from rerank.evaluation.judged import Rules
 from rerank.kernels.blocks import threads
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Bools, Ints
@@ -106,7 +107,7 @@ def valid_output(subject: Subject) -> str:
 def input_unchanged(subject: Subject) -> str:
     sample = subject.ordinary.copy()
     if subject.kind == "metric" and isinstance(sample, Lists):
-        judged = subject.judge(sample).judged(slice(None))
+        judged = sample.truth().judge(sample.views[0], Rules()).judged(slice(None))
         parts = {
             f"judged.{key}": part for key, part in (vars(judged) | {"hits": judged.hits}).items()
         }

@@ -47,7 +47,9 @@ class Lists:
     def collection(self) -> bool:
         return self.views[0].collection
 
-    def truth(self) -> Qrels:
+    def truth(self) -> Classes | Qrels:
+        if self.collection:
+            return self.classes()
         rows, items = np.nonzero(self.query_labels[:, None] == self.labels)
         return Qrels(rows, items, np.ones(len(rows)))
 

@@ -8,8 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from rerank.errors import PluginError, RerankError
-from rerank.evaluation import measure
-from rerank.evaluation.judged import Judge, Rules
+from rerank.evaluation import evaluate
 from rerank.evaluation.tuning import fit
 from rerank.features import Features
 from rerank.kernels.types import Floats
@@ -81,16 +80,12 @@ class Subject:
     def inputs(self, sample: Lists) -> list[Ranking]:
         return list(sample.views if self.kind == "fuser" else sample.views[:1])
 
-    def judge(self, sample: Lists) -> Judge:
-        truth = sample.classes() if sample.collection else sample.truth()
-        return truth.judge(sample.views[0], Rules())
-
     def run(self, sample: Sample) -> Result:
         if isinstance(sample, Scenes):
             return rank(sample.dataset(), self.step.spec, depth="all")
         if self.kind == "metric":
-            name = self.method.name
-            return measure(self.judge(sample), {name: self.step}, sample.views[0].depth)[name]
+            spec = self.step.spec
+            return evaluate(sample.views[0], sample.truth(), [spec]).per_query[spec]
         return run_aligned([self.step.given(**self._data(sample))], self.inputs(sample))
 
     def _data(self, sample: Lists) -> dict[str, Any]:
