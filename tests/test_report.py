@@ -174,11 +174,11 @@ def test_no_file_from_outside_the_folder(tmp_path):
     os.mkfifo(images / "pipe.png")
     Path("images").symlink_to(images)
     outside = ["../../secret.png", "../../secret", str(tmp_path / "secret.png"), "link.png", "link"]
-    outside += ["folder/a.png", "sub/../../../images-private/a.png"]
+    outside += ["folder/a.png", "sub/../../../images-private/a.png", "../absent.png"]
     odd = ["loop.png", "pipe.png", "sub", "x" * 300, "nul\0.png"]
     page = showing(*outside, *odd, "sub/inside.png", "alias", images="images")
     assert sorted(page.pictures) == ["alias", "sub/inside.png"]
-    assert re.search(r"lead out of the images folder.*: 7\n", page.notes + "\n")
+    assert re.search(r"lead out of the images folder.*: 8\n", page.notes + "\n")
 
 
 def test_no_description_from_outside_the_folder(files):

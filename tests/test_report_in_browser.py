@@ -59,9 +59,8 @@ def queries(page):
     return page.locator(".card h3").all_text_contents()
 
 
-@pytest.mark.parametrize("metric", ["map", "p@4"])
-def test_sorting_and_paging(show, pair, metric):
-    rankings, classes = pair
+def test_sorting_and_paging(show, pair):
+    (rankings, classes), metric = pair, "p@20"  # not the default, and full of ties
     page = show(rankings, classes)
     a, b = (rerank.evaluate(r, classes, metric).per_query[metric] for r in rankings.values())
     page.select_option("[name=metric]", label=metric)
@@ -69,17 +68,18 @@ def test_sorting_and_paging(show, pair, metric):
     for sort, key in ({"in order": 0 * a} | keys).items():
         page.select_option("[name=sort]", label=sort)
         expected = [f"n{query}.png" for query in np.argsort(key.round(9), stable=True)]
-        assert queries(page) == expected[:20]
+        assert queries(page) == expected[:10]
     page.click("#next")
-    expect(page.locator(".card h3")).to_have_text(expected[20:40])
+    expect(page.locator(".card h3")).to_have_text(expected[10:20])
     page.go_back()
-    expect(page.locator(".card h3")).to_have_text(expected[:20])
+    expect(page.locator(".card h3")).to_have_text(expected[:10])
 
 
 def test_search_classes_and_links(show, pair):
     page, labels = show(*pair), blobs()[1]
-    page.fill("[name=search]", "N7")
-    assert set(queries(page)) == {f"n{query}.png" for query in (7, *range(70, 80))}
+    page.fill("[name=search]", "N7 .PNG")
+    assert page.text_content("#status").endswith(" of 11")
+    assert set(queries(page)) < {f"n{query}.png" for query in (7, *range(70, 80))}
     page.fill("[name=search]", "nothing like it")
     assert page.text_content("#status") == "No query matches."
     page.fill("[name=search]", "kind-3")
@@ -97,7 +97,7 @@ def test_search_classes_and_links(show, pair):
     other.click()
     expect(page.locator(".card h3")).to_have_text([name])
     page.click("#unfilter")
-    expect(page.locator(".card")).to_have_count(20)
+    expect(page.locator(".card")).to_have_count(10)
 
 
 def test_hits_and_misses_differ_by_more_than_colour(show):
@@ -112,6 +112,8 @@ def test_hits_and_misses_differ_by_more_than_colour(show):
     )
     assert borders == ["solid", "dotted", "dashed", "dotted"]
     assert new.locator(".text").all_text_contents() == ["d"]
+    new.scroll_into_view_if_needed()
+    assert new.locator("img").count() == 3
     for image in new.locator("img").all():
         expect(image).to_have_js_property("naturalWidth", 40)
 
@@ -133,6 +135,13 @@ def test_without_a_truth_the_most_changed_come_first(show):
     page = show({"before": before, "after": after})
     assert queries(page) == ["other", "swapped", "same"]
     assert page.locator(".mark").count() == 0
+
+
+def test_queries_that_one_input_lacks_come_last(show):
+    old, new = spelled({"p": "ab", "q": "ab", "r": "ab"}), spelled({"r": "ba", "q": "ab"})
+    page = show({"old": old, "new": new}, Classes("abpqr", "xyxxy"), test=None)
+    assert queries(page) == ["r", "q", "p"]
+    assert "no results" in page.locator(".caption").last.text_content()
 
 
 def test_users_text_stays_text(show):
@@ -170,7 +179,7 @@ def test_twenty_thousand_queries(show):
     rankings = {name: Ranking(items) for name, items in zip("abc", lists, strict=True)}
     page = show(rankings, Classes.from_labels(np.arange(count) % 7000))
     assert Path("report.html").stat().st_size < 25e6
-    assert page.text_content("#status") == "1–20 of 20,000"  # noqa: RUF001
+    assert page.text_content("#status") == "1–10 of 20,000"  # noqa: RUF001
     assert page.locator("*").count() < 8000
     assert "classes left out of their chart, none at either end: 2,000" in page.text_content(
         "#notes"

@@ -10,7 +10,7 @@ import pyarrow as pa
 from rerank.evaluation.classes import Classes
 from rerank.kernels.types import PADDING, Array, Floats, Ints
 from rerank.names import Names, encode, positions, take, unite
-from rerank.report.paths import displayed
+from rerank.report.paths import absolute, displayed
 from rerank.report.sources import Sources
 from rerank.report.study import Study
 from rerank.report.thumbnails import SUFFIXES, Wanted
@@ -53,6 +53,8 @@ class Excerpt:
         self._shown = lists.items.copy()
         self._shown[listed] = items
         self.names = displayed(self._names)
+        if count := len(absolute(self._names)):
+            self.notes.append(f"names that are absolute paths, shown by their endings: {count:,}")
 
         self.data: dict[str, Any] = {
             "names": self.names,

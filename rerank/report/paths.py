@@ -1,5 +1,6 @@
 """Names that are paths: which files they may open, and how much of them a page may show."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +11,6 @@ import numpy as np
 from rerank.errors import FileError
 from rerank.formats.streams import PathLike, label
 from rerank.names import Names, matches
-
-_ABSOLUTE = r"^(file:|[A-Za-z]:|~)?[/\\]"
 
 
 class Outside(Exception):
@@ -28,17 +27,14 @@ class Folder:
 
     def find(self, name: str, suffixes: Sequence[str] = ()) -> Path | None:
         """The file with this name, or with this name and one of the suffixes."""
-        for suffix in ("", *suffixes):
-            path = self._root / (name + suffix)
-            try:
-                if not path.is_file():
-                    continue
-            except OSError:  # such as a name too long to be a file's
-                return None
-            if not (real := path.resolve()).is_relative_to(self._root):
-                raise Outside
-            return real
-        return None
+        if "\0" in name:
+            return None
+        plain = os.path.join(self._root, name)  # noqa: PTH118
+        # Unlike Path's methods, these take names that are too long and links that loop.
+        found = next(filter(os.path.isfile, (plain + suffix for suffix in ("", *suffixes))), None)
+        if not (real := Path(os.path.realpath(found or plain))).is_relative_to(self._root):
+            raise Outside
+        return real if found else None
 
 
 def endings(paths: Sequence[str]) -> list[str]:
@@ -52,10 +48,15 @@ def endings(paths: Sequence[str]) -> list[str]:
     return [found.get(path, "/".join(parts[path][-1:]) or path) for path in paths]
 
 
+def absolute(names: Names) -> list[int]:
+    """Which names are absolute paths, on any system."""
+    return list(np.flatnonzero(matches(names, r"^(file:|[A-Za-z]:|~)?[/\\]")).tolist())
+
+
 def displayed(names: Names) -> list[str]:
     """The names, with absolute paths cut to their endings, since pages get passed around."""
     shown: list[str] = names.to_pylist()
-    absolute = np.flatnonzero(matches(names, _ABSOLUTE)).tolist()
-    for at, ending in zip(absolute, endings([shown[at] for at in absolute]), strict=True):
+    paths = absolute(names)
+    for at, ending in zip(paths, endings([shown[at] for at in paths]), strict=True):
         shown[at] = ending
     return shown

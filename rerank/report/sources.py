@@ -28,7 +28,7 @@ class Sources:
         self._folder: Folder | None = None
         self._texts: dict[str, str] = {}
         if isinstance(descriptions, Mapping):
-            self._texts = {str(query): text for query, text in descriptions.items()}
+            self._texts = {str(query): str(text) for query, text in descriptions.items()}
         elif descriptions is not None and Path(descriptions).is_dir():
             self._folder = Folder(descriptions)
         elif descriptions is not None:

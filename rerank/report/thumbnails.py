@@ -22,9 +22,10 @@ SUFFIXES = [
     for suffix in ("jpg", "png", "jpeg", "webp", "gif", "bmp", "tif", "tiff", "ppm", "pgm")
 ]
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM")  # EPS would run Ghostscript
-_SMALLEST, _LARGEST = 48**2, 128**2  # in pixels
+_SIDES = (128, 108, 90, 76, 64, 54, 46, 40)  # of a square with a thumbnail's area
+_SHARP = 76  # the size at which the page shows them
 _MOST_OBLONG = 4
-_BYTES_PER_PIXEL = 0.3  # of a photograph, as WebP in Base64
+_SAMPLE = 48
 
 Failure = Literal["missing", "outside", "unreadable"]
 _FAILURES: dict[Failure, str] = {
@@ -59,9 +60,9 @@ class Thumbnails:
 
 def gather(wanted: Sequence[Wanted], names: Sequence[str], room: int) -> Thumbnails:
     """Make thumbnails in this order until they fill `room` bytes. Many are made smaller."""
-    area = int(np.clip(room / max(1, len(wanted)) / _BYTES_PER_PIXEL, _SMALLEST, _LARGEST))
+    side = _fitting_side(wanted, room)
     batches = stream_blocks(
-        lambda block: [_attempt(one, area) for one in wanted[block]], (len(wanted), 1), cells=64
+        lambda block: [_attempt(one, side) for one in wanted[block]], (len(wanted), 1), cells=64
     )
     made: dict[int, Thumbnail] = {}
     failed: dict[int, Failure] = {}
@@ -78,6 +79,8 @@ def gather(wanted: Sequence[Wanted], names: Sequence[str], room: int) -> Thumbna
         f"images {_FAILURES[failure]}, such as {examples[failure]!r}, shown by name: {count:,}"
         for failure, count in Counter(failed.values()).items()
     ]
+    if made and side < _SHARP:
+        notes.append(f"images are shrunk to about {side} pixels, to keep the page small.")
     if left := len(wanted) - len(made) - len(failed):
         notes.append(
             f"images shown by name to keep the page small: {left:,} of {len(wanted):,}. The "
@@ -87,20 +90,31 @@ def gather(wanted: Sequence[Wanted], names: Sequence[str], room: int) -> Thumbna
     return Thumbnails({number: one.text for number, one in made.items()}, aspect, notes)
 
 
-def _attempt(wanted: Wanted, area: int) -> Thumbnail | Failure:
+def _fitting_side(wanted: Sequence[Wanted], room: int) -> int:
+    """The largest size at which, going by a sample, all would fit; or else the smallest."""
+    sample = wanted[:: len(wanted) // _SAMPLE + 1]
+    for side in _SIDES[:-1]:
+        results = [_attempt(one, side) for one in sample]
+        taken = sum(len(one.text) for one in results if isinstance(one, Thumbnail))
+        if taken * len(wanted) <= 0.9 * room * len(sample):
+            return side
+    return _SIDES[-1]
+
+
+def _attempt(wanted: Wanted, side: int) -> Thumbnail | Failure:
     try:
         path = wanted.folder.find(wanted.name, wanted.suffixes)
-        return "missing" if path is None else _thumbnail(path, area)
+        return "missing" if path is None else _thumbnail(path, side)
     except Outside:
         return "outside"
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):  # all are Pillow's
         return "unreadable"
 
 
-def _thumbnail(path: Path, area: int) -> Thumbnail:
+def _thumbnail(path: Path, side: int) -> Thumbnail:
     with Image.open(path, formats=_FORMATS) as file:
         shape = min(max(file.size) / min(file.size), _MOST_OBLONG)
-        longest = min(max(file.size), round((area * shape) ** 0.5))
+        longest = min(max(file.size), round(side * shape**0.5))
         file.draft("RGB", (longest, longest))  # a JPEG then decodes at a fraction of its size
         image = ImageOps.exif_transpose(file)
     if image.mode.startswith(("I", "F")):  # converting would clip all above 255 to white
@@ -109,8 +123,10 @@ def _thumbnail(path: Path, area: int) -> Thumbnail:
         image = Image.fromarray(shades.astype(np.uint8))
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     scale = longest / max(image.size)
-    width, height = (max(1, round(side * scale)) for side in image.size)
+    width, height = (max(1, round(length * scale)) for length in image.size)
     image = image.resize((width, height), reducing_gap=2)
     image.info.clear()  # metadata can name people and places
-    image.save(packed := io.BytesIO(), "WEBP", quality=65, method=2, lossless=longest <= 16)
+    image.save(
+        packed := io.BytesIO(), "WEBP", quality=min(65, side), method=2, lossless=longest <= 16
+    )
     return Thumbnail(base64.b64encode(packed.getvalue()).decode(), width / height)

@@ -60,6 +60,7 @@ def write_page(
         metrics if truth else None,
         images=images if images.is_dir() else None,
         top=config.number("OUTPUT_HTML_RK_SIZE") or after.depth,
+        title=f"{config.method} on {', '.join(endings(config.inputs))}",
     )
     for note in notes:
         logging.getLogger("rerank").info(note)

@@ -15,7 +15,7 @@ const pictured = Object.keys(pictures).length > 0;
 const graded = data.marks.some((mark) => mark > 1);
 const tiled = pictured || names.every((name) => name.length <= 9);
 // Drawing costs the same however many queries there are.
-const perPage = Math.max(1, Math.min(20, Math.floor(1200 / (labels.length * shown))));
+const perPage = Math.max(1, Math.min(10, Math.floor(800 / (labels.length * shown))));
 const FEW_CLASSES = 24;
 
 const defaults = { ...Object.fromEntries(new FormData(form)), class: "", query: "", page: "0" };
@@ -59,9 +59,12 @@ function column(values, input) {
   return values.subarray(start, start + length);
 }
 
-function gains(values, input = state.input) {
+/** Rounded, so that 0.3 − 0.2 ties with 0.2 − 0.1. */
+const less = (a, b) => Math.round((a - b) * 1e8) / 1e8;
+
+function gains(values) {
   const baseline = column(values, 0);
-  return column(values, input).map((value, at) => value - baseline[at]);
+  return column(values, state.input).map((value, at) => less(value, baseline[at]));
 }
 
 /** Sort by rising or falling keys, with NaN last. */
@@ -75,6 +78,7 @@ function sorted(numbers, keys, sign, ties) {
 function picture(number) {
   if (!pictures[number]) return null;
   const image = new Image();
+  image.loading = "lazy";
   image.alt = names[number];
   image.onload = () => image.classList.toggle("tiny", image.naturalWidth <= 16);
   image.src = `data:image/webp;base64,${pictures[number]}`;
@@ -123,7 +127,7 @@ function list(query, input) {
     results.append(result(query, row * shown + place, place + 1));
   }
   const value = column(data.values, input)[query];
-  const gain = value - column(data.values, 0)[query];
+  const gain = less(value, column(data.values, 0)[query]);
   const first = data.firstHit[row];
   const sought = data.answer[query] >= 0 ? "answer" : "first hit";
   const where = first ? `${sought} at rank ${counted(first)}` : "no hit in the whole list";
@@ -298,3 +302,4 @@ $("cards").className = [tiled ? "tiles" : "columns", pictured && "pictured", des
   .filter(Boolean)
   .join(" ");
 draw();
+if (location.hash) showQueries();
