@@ -12,15 +12,17 @@ import faiss
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.nearest import Search
-from rerank.kernels.rows import take_rows
-from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.kernels.nearest import Points, Search
+from rerank.kernels.rows import ranks_in
+from rerank.kernels.types import ABSENT, Array, Floats, Ints, Items
 
 TARGET = 0.95
 SAMPLE = 500
 _FEWEST_ITEMS = 10_000
 _FEWEST_QUERIES = 10_000
-_MOST_SEARCHED = 1 / 8  # of the cells; beyond that, exact search's matrix products are faster
+_MOST_SEARCHED = 1 / 8  # of the gallery; beyond that, exact search is as fast
+_BLOCK_CELLS = 1 << 22
+_NONE = np.iinfo(np.int64).max
 _TRAINED_ON, _ROUNDS = 32, 6  # vectors for each cell, and rounds of k-means
 
 
@@ -43,22 +45,27 @@ def approximate(search: Search) -> Found | None:
     if (probes := _fewest_probes(search, index, tuning)) is None:
         return None
     items, squares = index.neighbours(np.arange(count), probes)
-    recall = _recall(search, checking, items[checking], search.sample(checking)[1])
+    recall = _recall(
+        search, checking, (items[checking], squares[checking]), search.sample(checking)
+    )
     return Found(items, squares, recall)
 
 
 def _fewest_probes(search: Search, index: "_Index", sample: Ints) -> int | None:
-    truth, probes = search.sample(sample)[1], 1 + index.cells * search.depth // len(search.gallery)
-    while probes <= index.cells * _MOST_SEARCHED:
-        if _recall(search, sample, index.neighbours(sample, probes)[0], truth) >= TARGET:
+    truth, probes = search.sample(sample), 1 + index.cells * search.depth // len(search.gallery)
+    while probes < index.cells and index.cost(sample, probes) <= _MOST_SEARCHED:
+        if _recall(search, sample, index.neighbours(sample, probes), truth) >= TARGET:
             return probes
         probes += -(-probes // 3)
     return None
 
 
-def _recall(search: Search, rows: Ints, items: Items, truth: Floats) -> float:
+def _recall(
+    search: Search, rows: Ints, found: tuple[Items, Floats], truth: tuple[Items, Floats]
+) -> float:
     """The share of exact neighbours found. A tie counts, and an item finding itself does not."""
-    hits = search.measure(rows, items) <= truth[:, -1:]
+    items, squares = found
+    hits = (ranks_in(truth[0], items) != ABSENT) | (squares == truth[1][:, -1:])
     if search.queries is not search.gallery or search.depth == 1:
         return float(hits.mean())
     others = (hits & (items != rows[:, None])).sum(axis=1).clip(max=search.depth - 1)
@@ -66,54 +73,82 @@ def _recall(search: Search, rows: Ints, items: Items, truth: Floats) -> float:
 
 
 class _Index:
-    """faiss does each block on one thread, so that the thread count changes nothing."""
+    """The gallery, cell by cell.
+
+    faiss's own inverted index measures one pair at a time. Here the queries that search a cell do
+    so together, in one matrix product. Each block has one thread, so the count changes nothing.
+    """
 
     def __init__(self, search: Search, random: np.random.Generator) -> None:
         self._search, gallery = search, search.gallery
         self.cells, width = int(2 * len(gallery) ** 0.5), gallery.vectors.shape[1]
-        self._centres = faiss.IndexFlatL2(width)
         chosen = random.choice(len(gallery), min(len(gallery), _TRAINED_ON * self.cells), False)
         means = faiss.Kmeans(width, self.cells, niter=_ROUNDS, min_points_per_centroid=1, seed=0)
         with _one_thread():
             means.train(gallery.screened(np.sort(chosen)))
-        self._centres.add(means.centroids)
-        self._index = faiss.IndexIVFFlat(self._centres, width, self.cells)
-        vectors = gallery.screened(slice(None))
-        self._own_cells = self._cells_of(vectors)
-        self._index.add_core(
-            len(vectors), faiss.swig_ptr(vectors), None, faiss.swig_ptr(self._own_cells)
-        )
-        if search.queries is not gallery:
-            self._own_cells = self._cells_of(search.queries.screened(slice(None)))
+        self._centres = means.centroids
+        cells = self._cells_of(gallery)
+        self._query_cells = cells if search.queries is gallery else self._cells_of(search.queries)
+        self._members = np.argsort(cells, kind="stable").astype(np.int32)
+        self._vectors = gallery.screened(self._members)
+        self._sizes = np.bincount(cells, minlength=self.cells)
+        self._starts = np.cumsum(self._sizes) - self._sizes
 
-    def _cells_of(self, vectors: Array) -> Ints:
+    def _cells_of(self, points: Points) -> Ints:
         def nearest(block: slice) -> Array:
             with _one_thread():
-                return np.asarray(self._centres.search(vectors[block], 1)[1][:, 0])
+                return np.asarray(faiss.knn(points.screened(block), self._centres, 1)[1][:, 0])
 
-        return np.concatenate(map_blocks(nearest, (len(vectors), 1), 4096))
+        return np.concatenate(map_blocks(nearest, (len(points), 1), 4096))
+
+    def cost(self, rows: Ints, probes: int) -> float:
+        """The share of the gallery that these queries search, on average."""
+        with _one_thread():
+            cells = faiss.knn(self._search.queries.screened(rows), self._centres, probes)[1]
+        return float(self._sizes[cells].sum() / len(rows) / len(self._members))
 
     def neighbours(self, rows: Ints, probes: int) -> tuple[Items, Floats]:
         search = self._search
         shape = len(rows), search.depth
         items, squares = np.empty(shape, np.int32), np.empty(shape)
-        order = np.argsort(self._own_cells[rows], kind="stable")  # keeps their cells in the cache
+        order = np.argsort(self._query_cells[rows], kind="stable")  # so that they share cells
 
         def find(block: slice) -> None:
             places, wider = order[block], probes
             while len(places):  # small cells may not fill a list
-                settings = faiss.SearchParametersIVF()
-                settings.nprobe = min(wider, self.cells)
                 with _one_thread():
-                    vectors = search.queries.screened(rows[places])
-                    values, found = self._index.search(vectors, search.depth, params=settings)
-                ranks = np.lexsort((found, values))
-                items[places] = take_rows(found, ranks)
-                squares[places] = take_rows(values, ranks).clip(0).astype(float) * search.unit**2
-                places, wider = places[(found == PADDING).any(axis=1)], 2 * wider
+                    keys = self._probe(rows[places], min(wider, self.cells))
+                done = places[full := keys[:, -1] != _NONE]
+                found = search.settled(search.queries, rows[done], keys[full])
+                items[done], squares[done], _ = found
+                places, wider = places[~full], 2 * wider
 
-        map_blocks(find, (len(rows), 1), 256)
+        searched = probes * len(self._members) // self.cells
+        map_blocks(find, (len(rows), max(searched, _BLOCK_CELLS // 512)), _BLOCK_CELLS)
         return items, squares
+
+    def _probe(self, rows: Ints, probes: int) -> Ints:
+        """The nearest members of each query's nearest cells, as sorted keys."""
+        vectors, depth = self._search.queries.screened(rows), self._search.depth
+        cells = faiss.knn(vectors, self._centres, probes)[1]
+        # A row of the table has its query's cells side by side. No cell gives more than `depth`.
+        sizes = self._sizes[cells].clip(max=depth)
+        ends = np.cumsum(sizes, axis=1)
+        keys = np.full((len(rows), max(depth, ends.max())), _NONE)
+        order = np.argsort(cells, axis=None, kind="stable")
+        for group in np.split(order, np.flatnonzero(np.diff(cells.flat[order])) + 1):
+            cell, asking, size = cells.flat[group[0]], group // probes, sizes.flat[group[0]]
+            members = slice(self._starts[cell], self._starts[cell] + self._sizes[cell])
+            if size:
+                values = faiss.pairwise_distances(vectors[asking], self._vectors[members])
+                found = values.clip(0).view(np.int32).astype(np.int64) << 32
+                found |= self._members[members]
+                if size < found.shape[1]:
+                    found.partition(size - 1)
+                columns = ends.flat[group][:, None] - np.arange(size, 0, -1)
+                keys[asking[:, None], columns] = found[:, :size]
+        keys.partition(depth - 1)
+        return np.sort(keys[:, :depth])
 
 
 @contextmanager

@@ -208,7 +208,7 @@ class Search:
             return Points(vectors, scale, norms, screened if held is None else held.__getitem__)
 
         points = [prepare(*pair) for pair in zip(sets, scales, strict=True)]
-        self.gallery, self.queries, self.unit = points[0], points[-1], unit
+        self.gallery, self.queries, self._unit = points[0], points[-1], unit
         self.depth, self._largest = min(depth, len(gallery)), self.gallery.norms.max()
         self._spare = 8 + depth // 32
 
@@ -228,14 +228,33 @@ class Search:
         with blas_threads(1):
             return self._search(self.queries[rows], slice(0, len(rows)), self._spare, precise=True)
 
-    def measure(self, rows: Ints, items: Items) -> Floats:
-        """The squared distances from some queries to some items each, in float64."""
-        if items.min() < 0 or items.max() >= len(self.gallery):
-            raise IndexError("these are not all items of the gallery")
-        squares, queries = np.empty(items.shape), self.queries[rows]
-        exact = (queries.vectors, queries.scales), (self.gallery.vectors, self.gallery.scales)
-        _measure(*exact, items, np.ones(items.shape, bool), squares)
-        return squares
+    def settled(
+        self, queries: Points, rows: slice | Ints, keys: Ints, precise: bool = False
+    ) -> tuple[Items, Floats, Bools]:
+        """The nearest of some queries' sorted candidates, in their exact order.
+
+        Also whether the last candidate is so close that an item which is none may belong.
+        """
+        found = (keys & LOW_BITS).astype(np.int32)
+        if found.min(initial=0) < 0 or found.max(initial=0) >= len(self.gallery):
+            raise IndexError("a candidate is not in the gallery")
+        values = (keys >> 32).astype(np.int32).view(np.float32).astype(np.float64)
+        # An item at squared distance v has a squared norm of at most 2 (the query's + v).
+        norm = queries.norms[rows][:, None]
+        error = _ROUNDING * (norm + np.minimum(2 * (norm + values), self._largest))
+        close = np.diff(values, axis=1) <= 2 * error[:, 1:]
+        wanted = (values < 1000 * error) | precise  # small distances have few right digits
+        wanted[:, 1:] |= close
+        wanted[:, :-1] |= close
+        unsure = values[:, -1] - values[:, self.depth - 1] <= 2 * error[:, -1]
+        values *= self._unit**2
+        exact = queries.vectors[rows], queries.scales[rows]
+        _measure(exact, (self.gallery.vectors, self.gallery.scales), found, wanted, values)
+        order = descending(-values)
+        tied = (np.diff(take_rows(values, order), axis=1) == 0).any(axis=1)
+        order[tied] = np.lexsort((found[tied], values[tied]))
+        order = order[:, : self.depth]
+        return take_rows(found, order), take_rows(values, order), unsure
 
     def _search(
         self, queries: Points, rows: slice, spare: int, precise: bool = False
@@ -246,24 +265,9 @@ class Search:
         items, squares = np.empty((len(keys), depth), np.int32), np.empty((len(keys), depth))
 
         def settle(block: slice) -> Bools:
+            own = slice(rows.start + block.start, rows.start + block.stop)
             best = np.sort(keys[block], axis=1)[:, :keep]
-            found = (best & LOW_BITS).astype(np.int32)
-            values = (best >> 32).astype(np.int32).view(np.float32).astype(np.float64)
-            # An item at squared distance v has a squared norm of at most 2 (the query's + v).
-            norm = queries.norms[rows][block, None]
-            error = _ROUNDING * (norm + np.minimum(2 * (norm + values), self._largest))
-            close = np.diff(values, axis=1) <= 2 * error[:, 1:]
-            wanted = (values < 1000 * error) | precise  # small distances have few right digits
-            wanted[:, 1:] |= close
-            wanted[:, :-1] |= close
-            unsure = values[:, -1] - values[:, depth - 1] <= 2 * error[:, -1]
-            values *= self.unit**2
-            exact = queries.vectors[rows][block], queries.scales[rows][block]
-            _measure(exact, (gallery.vectors, gallery.scales), found, wanted, values)
-            order = descending(-values)
-            tied = (np.diff(take_rows(values, order), axis=1) == 0).any(axis=1)
-            order[tied] = np.lexsort((found[tied], values[tied]))
-            items[block], squares[block] = (take_rows(a, order[:, :depth]) for a in (found, values))
+            items[block], squares[block], unsure = self.settled(queries, own, best, precise)
             result: Bools = unsure & (keep < len(gallery))
             return result
 
