@@ -297,6 +297,44 @@ def listed(judged):
     assert cli(f"{line} --cluster {address}").output == cli(line).output
 
 
+@pytest.mark.usefixtures("own_registry")
+@pytest.mark.parametrize("folder", ["project", "site-packages"])
+def test_a_package_travels_unless_it_is_installed(folder, address, cli, monkeypatch):
+    name = f"only_here{len(folder)}"
+    Path(folder, name).mkdir(parents=True)
+    Path(folder, name, "points.py").write_text(PLUGIN.replace("NAME", name))
+    Path(folder, name, "__init__.py").write_text("from . import points")
+    monkeypatch.syspath_prepend(folder)
+    __import__(name)
+    line = f"fuse {INK} {EDGES} -m {name}"
+    if folder == "project":
+        assert cli(f"{line} --cluster {address}").output == cli(line).output
+    else:
+        assert f"lacks the module '{name}'" in cli(f"{line} --cluster {address}", status=2).output
+
+
+def test_another_version_on_a_worker_is_refused(local_cluster):
+    def set_version(version):
+        __import__("rerank").__version__ = version
+
+    with distributed.Client(local_cluster, set_as_default=False) as client:
+        client.run(set_version, "0.0")
+        try:
+            with pytest.raises(RerankError, match=r"the worker .* has rerank 0\.0\. Install"):
+                rerank.fuse(INPUTS["runs"], cluster=client)
+        finally:
+            client.run(set_version, rerank.__version__)
+
+
+def test_the_client_reads_and_writes_no_part(address, cli, monkeypatch):
+    rerank.write(rerank.read(INK), "a.parts")
+    with monkeypatch.context() as here:
+        for name in ("_load", "_save"):
+            here.delattr(f"rerank.formats.parts.{name}")
+        cli(f"fuse a.parts a.parts -o b.parts --classes {CLASSES} --cluster {address}")
+    assert np.array_equal(rerank.read("b.parts").items, rerank.read(INK).items)
+
+
 def test_faults_that_workers_find_read_as_they_do_here(address, cli, files):
     files(bad="a b\nb a a\n")
     assert "bad.txt, line 2" in cli(f"fuse bad.txt {INK} --cluster {address}", status=2).output

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
+from pyarrow.parquet import ParquetFile
 
 import rerank
 from rerank import Ranking, RerankError
@@ -85,6 +86,23 @@ def test_a_folder_with_other_files_is_never_replaced():
     with pytest.raises(RerankError, match="something other than rerank's parts"):
         rerank.write(NUMBERS, "a.parts")
     assert Path("a.parts/notes.txt").read_text() == "mine"
+
+
+def test_one_parquet_file_is_written_in_row_groups():
+    lists = Ranking(np.arange(1100)[:, None] + np.arange(1000), collection=False)
+    rerank.write(lists, "a.parquet")
+    assert ParquetFile("a.parquet").num_row_groups > 1
+    assert np.array_equal(pd.read_parquet("a.parquet")["doc_id"].astype(int), lists.items.flat)
+
+
+def test_parquet_that_cannot_fit_is_refused_unread(monkeypatch):
+    pd.DataFrame({"q_id": np.zeros(10**6, int), "doc_id": 0, "score": 1}).to_parquet("a.parquet")
+    monkeypatch.setenv("RERANK_MEMORY", "0.02")
+    with pytest.raises(RerankError, match=r"a\.parquet: reading it would need 48\.0 MB"):
+        rerank.read("a.parquet")
+    monkeypatch.setattr("rerank.limits.UNPACKED_BYTES", 10**6)
+    with pytest.raises(RerankError, match=r"would unpack to 24\.0 MB"):
+        rerank.read("a.parquet")
 
 
 def _manifest(**changes):

@@ -39,6 +39,7 @@ class Cluster:
     def __init__(self, address: Any) -> None:
         self._address = address
         self._client: Any = None
+        self._checked = False
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +50,7 @@ class Cluster:
     def close(self) -> None:
         if self._client is not None and self._client is not self._address:
             self._client.close()
-        self._client = None
+        self._client, self._checked = None, False
 
     def knn(
         self,
@@ -142,7 +143,9 @@ class Cluster:
         if self._client is None:
             is_client = hasattr(self._address, "submit")
             self._client = self._address if is_client else workers.connect(str(self._address))
+        if not self._checked:
             workers.check_installed(self._client)
+            self._checked = True
         return Job(self._client, make, steps, *given)
 
 

@@ -12,11 +12,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any, Generic, TypeVar
 
 from rerank.errors import RerankError, require
+from rerank.faults import package_of
 from rerank.kernels.blocks import on_progress, threads
-from rerank.registry import Step
+from rerank.registry import Method, Step
 
 T = TypeVar("T")
 A = TypeVar("A")
@@ -158,11 +160,11 @@ _packing = threading.Lock()
 
 
 def _packed(make: Callable[..., Any], steps: Iterable[Step]) -> bytes:
-    """The recipe, with the code of plugins that came from files, which workers cannot import."""
+    """The recipe, with the code of plugins that are not installed."""
     import cloudpickle
 
     plugins = [step.method for step in steps if not step.method.built_in]
-    with _packing, _by_value(cloudpickle):
+    with _packing, _by_value(cloudpickle, plugins):
         try:
             return bytes(cloudpickle.dumps(make))
         except (pickle.PicklingError, TypeError) as error:
@@ -170,13 +172,19 @@ def _packed(make: Callable[..., Any], steps: Iterable[Step]) -> bytes:
                 raise
             raise RerankError(
                 f"{' or '.join(method.name for method in plugins)} cannot be sent to the workers "
-                f"({error}). Make the plugin a package, and install it here and on every worker."
+                f"({error}). Install it as a package, not editable, here and on every worker."
             ) from None
 
 
 @contextmanager
-def _by_value(cloudpickle: Any) -> Iterator[None]:
-    files = [m for name, m in list(sys.modules.items()) if name.startswith("rerank_plugin_")]
+def _by_value(cloudpickle: Any, plugins: Sequence[Method]) -> Iterator[None]:
+    packages = {sys.modules.get(package_of(method.function.__module__)) for method in plugins}
+    files = [
+        module
+        for module in packages
+        if (file := getattr(module, "__file__", None))
+        and not {"site-packages", "dist-packages"} & set(PurePath(file).parts)
+    ]
     for module in files:
         cloudpickle.register_pickle_by_value(module)
     try:

@@ -10,7 +10,7 @@ import re
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rerank import limits
 from rerank.errors import FileError, RerankError, blaming
 from rerank.formats import tables
 from rerank.formats.options import Options
@@ -152,8 +153,9 @@ def staging(path: PathLike) -> Iterator[Path]:
     finally:
         if old.exists() and not target.exists():
             old.rename(target)
-        for folder in (new, old):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+        with suppress(OSError):
+            shutil.rmtree(new.rename(old))  # moved first, since workers may still be writing
 
 
 def _check_replaceable(target: Path, name: str) -> None:
@@ -206,10 +208,12 @@ class Folder:
             if not (
                 all(type(part.rows) is type(part.depth) is int for part in self._parts)
                 and (np.diff(self._starts) > 0).all()
+                and self._starts[-1] < 2**31
                 and 0 <= self.depth <= manifest["n_items"] < 2**31
                 and kind in (None, *get_args(ScoreKind))
             ):
                 raise ValueError("a size or a kind of score is impossible")
+            limits.check_lists(self._starts[-1], 1, 16)
             self.outline = self._outline(manifest, kind or "other", options)
         self._last = threading.local()
 
@@ -249,6 +253,8 @@ class Folder:
 
     def take(self, rows: Ints) -> tuple[Items, Floats | None]:
         """The lists in these rows, and their scores. Only the parts that hold them are read."""
+        with blaming(label(self._path)):
+            limits.check_lists(len(rows), self.depth, 12 if self.scored else 4)
         items = np.full((len(rows), self.depth), PADDING, np.int32)
         scores = np.full(items.shape, -np.inf) if self.scored else None
         order = np.argsort(rows, kind="stable")
@@ -265,11 +271,13 @@ class Folder:
         return items, scores
 
     def _recent(self, number: int) -> Ranking:
-        """A thread tends to ask for the same part several times running."""
-        if getattr(self._last, "number", None) != number:
-            self._last.part, self._last.number = self._part(number), number
-        part: Ranking = self._last.part
-        return part
+        """A thread tends to ask for the same one or two parts several times running."""
+        held: dict[int, Ranking] = vars(self._last).setdefault("parts", {})
+        if number not in held:
+            if len(held) > 1:
+                del held[next(iter(held))]
+            held[number] = self._part(number)
+        return held[number]
 
     def _part(self, number: int) -> Ranking:
         file, rows = _file(self._path, number), np.arange(*self._starts[number : number + 2])

@@ -1,16 +1,18 @@
 """Runs and judgments as records in Parquet files."""
 
 from collections.abc import Iterator
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 
 import numpy as np
 import pyarrow as pa
 
-from rerank import interop
+from rerank import interop, limits
 from rerank.errors import FileError, blaming
 from rerank.formats.options import Format, Options
 from rerank.formats.trec import readable_scores
-from rerank.kernels.types import Array
+from rerank.kernels.blocks import stream_blocks
+from rerank.kernels.types import PADDING, Array
+from rerank.names import take, to_arrow
 from rerank.ranking import Origin, Ranking
 
 PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what follows, since a name may start so too
@@ -19,9 +21,18 @@ PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what follows, since a name
 def load_parquet(path: str, stream: BufferedReader) -> pa.Table:
     from pyarrow.parquet import ParquetFile
 
+    data = stream.read()
     try:
-        return ParquetFile(pa.BufferReader(stream.read()), page_checksum_verification=True).read()
-    except (pa.ArrowException, OSError) as error:
+        file = ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+        # Repeated values take next to no room in the file, and some bytes each in memory.
+        unpacked = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
+        with blaming(path):
+            limits.check_unpacked(len(data), unpacked, "save it in several smaller files.")
+            limits.check_memory(2 * unpacked, "reading it", "Work on fewer queries at a time.")
+        return file.read()
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise FileError(path, None, f"it is damaged or cut short ({error}).") from None
 
 
@@ -43,15 +54,27 @@ def _ranking(rows: interop.Arguments, options: Options, origin: Origin) -> Ranki
     )
 
 
-def _separated(ranking: Ranking) -> Ranking:
-    """With scores that sort back into the same order."""
-    return ranking.replace(scores=readable_scores(ranking, slice(None), np.float64)[1])
-
-
 def write_parquet(ranking: Ranking, format: Format) -> Iterator[Array]:
-    from pyarrow.parquet import write_table
+    """A row group at a time, under ranx's names, with scores that sort back into the same order."""
+    from pyarrow.parquet import ParquetWriter
 
-    sink = pa.BufferOutputStream()
-    table = interop.to_table(_separated(ranking))
-    write_table(table.rename_columns(["q_id", "doc_id", "rank", "score"]), sink)  # ranx's names
-    yield np.frombuffer(sink.getvalue(), np.uint8)
+    def records(block: slice) -> pa.Table:
+        listed = ranking.items[block] != PADDING
+        rows, ranks = np.nonzero(listed)
+        documents, scores = readable_scores(ranking, block, np.float64)
+        queries = take(ranking.query_names, rows + block.start)
+        columns = queries, documents, to_arrow(ranks + 1), to_arrow(scores[listed])
+        return pa.table(dict(zip(("q_id", "doc_id", "rank", "score"), columns, strict=True)))
+
+    def drained() -> Array:
+        written = np.frombuffer(sink.getvalue(), np.uint8)
+        sink.seek(0)
+        sink.truncate()
+        return written
+
+    sink = BytesIO()
+    with ParquetWriter(sink, records(slice(0, 1)).schema) as writer:
+        for table in stream_blocks(records, ranking.items.shape, cells=1 << 20):
+            writer.write_table(table)
+            yield drained()
+    yield drained()
