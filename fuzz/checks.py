@@ -45,7 +45,12 @@ def round_trip(found, format):
     except rerank.RerankError:
         return
     listed = found.item_names if found.numbered else None
-    back = rerank.read("back", format=format, layout="gallery", lists=listed)
+    square = found.collection and format in ("distance", "similarity")  # the diagonal wins ties
+    layout = "collection" if square else "gallery"
+    try:
+        back = rerank.read("back", format=format, layout=layout, lists=listed)
+    except rerank.RerankError as error:
+        raise AssertionError("what was written is refused") from error
     ranking(back)
     before, after = found.to_lists(), back.to_lists()
     if format in ("trec", "parquet"):  # a query without results has no record

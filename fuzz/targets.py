@@ -101,7 +101,11 @@ def _run_udlf(path, content):
     _saved(content + pinned, path)
     config = udlf.Config("config.ini")
     inside = all(config.values.get(key) == value for key, value in seeds.PINNED.items())
-    if inside and config.method in ("NONE", "CPRR") and len(config.values["PARAM_CPRR_T"]) < 3:
+    if (
+        inside
+        and config.method in ("NONE", "CPRR")
+        and len(config.values.get("PARAM_CPRR_T", "")) < 3
+    ):
         udlf.run("config.ini")
 
 

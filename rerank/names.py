@@ -42,6 +42,8 @@ def from_bytes(data: bytes | Array, offsets: Ints) -> Names:
 def to_bytes(names: Names) -> tuple[Array, Ints]:
     """The inverse of `from_bytes`."""
     _, offset_buffer, data = names.buffers()
+    if len(names) == 0:
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
     offsets = np.frombuffer(offset_buffer, np.int64, len(names) + 1, 8 * names.offset)
     return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
@@ -83,9 +85,41 @@ def name_of(names: Names | None, number: int | np.integer[Any]) -> str:
 
 
 def positions(wanted: Names, within: Names) -> Items:
-    """Where each wanted name first stands in `within`, or -1."""
+    """Where each wanted name first stands in `within`, or -1. Distinct names get distinct places.
+
+    macOS stores é as e and an accent. A name that is not there finds its other spelling, if free.
+    """
+    found = _exact_positions(wanted, within)
+    if found.min(initial=0) == 0 or _is_ascii(wanted) or _is_ascii(within):
+        return found
+    lost, found = np.flatnonzero(found < 0), found.copy()
+    spellings, which = encode(take(wanted, lost))
+    places = _exact_positions(_decomposed(spellings), _decomposed(within))
+    firsts = np.unique(places, return_index=True)[1]
+    others = np.full(len(places), -1)
+    others[firsts] = np.where(np.isin(places[firsts], found), -1, places[firsts])
+    found[lost] = others[which]
+    return found
+
+
+def _exact_positions(wanted: Names, within: Names) -> Items:
     missing = to_arrow(np.array([-1], np.int32))[0]
     return to_numpy(pc.coalesce(pc.index_in(wanted, value_set=within), missing))
+
+
+def _is_ascii(names: Names) -> bool:
+    return bool(to_bytes(names)[0].max(initial=0) < 128)
+
+
+def _decomposed(names: Names) -> Names:
+    return pc.utf8_normalize(names, "NFD")
+
+
+def in_one_spelling(labels: Names) -> Names:
+    """Each label as it is first spelled, with its accents joined or apart."""
+    if _is_ascii(labels):
+        return labels
+    return take(labels, _exact_positions(plain := _decomposed(labels), plain))
 
 
 def encode(ids: Names) -> tuple[Names, Items]:
@@ -96,6 +130,12 @@ def encode(ids: Names) -> tuple[Names, Items]:
 
 def unite(parts: Sequence[Names]) -> tuple[Names, list[Items]]:
     """The union of several arrays of ids, and the numbers of each one's ids in it."""
+    parts = list(parts)
+    for count, part in enumerate(parts[1:], 1):
+        if not _is_ascii(part):  # a name takes the spelling that an earlier part gave it
+            places = positions(part, earlier := pa.concat_arrays(parts[:count]))
+            own = np.where(places < 0, len(earlier) + np.arange(len(part)), places)
+            parts[count] = take(pa.concat_arrays([earlier, part]), own)
     union, numbers = encode(pa.concat_arrays(parts))
     return union, np.split(numbers, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
 

@@ -14,6 +14,7 @@ from rerank.names import (
     NamesLike,
     as_names,
     encode,
+    in_one_spelling,
     matches,
     name_of,
     positions,
@@ -56,8 +57,8 @@ class Classes:
     def of(self, names: Names) -> Names:
         """The class of each name."""
         known = self.split_for(names)
-        first = positions(known.names, known.names)
-        if (differs := to_numpy(pc.not_equal(known.labels, take(known.labels, first)))).any():
+        first, labels = positions(known.names, known.names), in_one_spelling(known.labels)
+        if (differs := to_numpy(pc.not_equal(labels, take(labels, first)))).any():
             raise RerankError(
                 f"{name_of(known.names, differs.argmax())!r} has two values in {self.path}."
             )
@@ -65,7 +66,7 @@ class Classes:
         if rows.min(initial=0) < 0:
             name = name_of(names, rows.argmin())
             raise RerankError(f"{name!r} is not in {self.path}. Add it, or correct the name.")
-        return take(known.labels, rows)
+        return take(labels, rows)
 
     def numbers(self, option: str) -> Names:
         """For lists without names: the names 0, 1, 2 and so on, if those are the ones here."""

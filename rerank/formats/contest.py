@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -11,8 +12,9 @@ import numpy as np
 from rerank.dataset import Dataset, Examples, Images
 from rerank.errors import FileError
 from rerank.formats.features import read_features
-from rerank.formats.streams import PathLike, reading
-from rerank.formats.text import decode
+from rerank.formats.streams import PathLike, read_all, reading
+from rerank.formats.submission import header_of
+from rerank.formats.text import Block, decode
 from rerank.kernels.types import Array
 from rerank.names import take
 
@@ -34,7 +36,7 @@ def read_dataset(folder: PathLike, *, cache: bool = False) -> Dataset:
         raise FileError(str(root), None, cause)
     header = None
     if (sample := root / "sample_submission.csv").exists():
-        header = _read(sample).partition("\n")[0].strip() or None
+        header = header_of(Block(str(sample), 1, f"{_read(sample)}\n".encode()))
     store = None
     if cache:
         from rerank.formats.cache import ModelCache  # its imports would slow every command
@@ -51,7 +53,7 @@ def read_dataset(folder: PathLike, *, cache: bool = False) -> Dataset:
 
 def _read(path: Path) -> str:
     with reading(path) as stream:
-        return decode(stream.read(), str(path), 1).decode()
+        return unicodedata.normalize("NFC", decode(read_all(stream), str(path), 1).decode())
 
 
 def _counting_order(stems: Iterable[str]) -> list[str]:
@@ -129,4 +131,6 @@ def _rows(path: Path) -> tuple[dict[str, tuple[int, str]], Array]:
     if len(rows) < len(files):
         twice = next(file for row, file in enumerate(files) if rows[file.stem][0] != row)
         raise FileError(str(path), None, f"image {twice.stem} has two rows. Keep one.")
+    if max(table.vectors.max(), -float(table.vectors.min())) > float(np.finfo(np.float32).max):
+        raise FileError(str(path), None, "a value is beyond 3e38. Correct it, or scale them all.")
     return rows, table.vectors.astype(np.float32)

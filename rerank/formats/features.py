@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import FileError, blaming
+from rerank.errors import FileError, RowError, blaming
 from rerank.features import Features
 from rerank.formats import archives, npy
 from rerank.formats.lists import read_lists
@@ -21,6 +21,7 @@ from rerank.kernels.types import Floats, Ints
 from rerank.names import Names, as_names, matches, name_of
 
 _ID_HEADING = re.compile(r"(?i)^$|^(.*[_ ])?(id|name|index|file|filename|path|image|item)$")
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?$")
 
 
 def read_features(
@@ -83,6 +84,7 @@ def _read_table(text: Text, named: bool | None) -> Features:
 
     def parse(block: Block) -> tuple[Names | None, Floats, Ints]:
         names, numbers = split(block)
+        numbers.check_no_empty_cell(separator)
         fields = numbers.fields(separator)
         if names is not None and len(names) != len(fields.lines):
             line = np.setdiff1d(block.lines()[1], fields.lines)[0]
@@ -97,7 +99,14 @@ def _read_table(text: Text, named: bool | None) -> Features:
         lines.add(numbers)
     with lines.blamed():
         table = vectors.view().reshape(-1, max(1, width))
-        return Features(table, pa.concat_arrays(names) if named else None)
+        features = Features(table, pa.concat_arrays(names) if named else None)
+        last = len(features) - 1
+        if last > 1 and _TOTAL.match(name_of(features.names, last)):
+            with np.errstate(all="ignore"):
+                sums = table[:last].sum(axis=0)
+                if any(np.allclose(table[last], sums / n, 1e-2, 1e-2) for n in (1, last)):
+                    raise RowError(last, "this row sums up the others. Remove it.")
+        return features
 
 
 def _split_first_column(block: Block, delimiter: str | None) -> tuple[Names, Block]:

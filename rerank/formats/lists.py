@@ -1,10 +1,8 @@
 """Lists files: one name a line. The line's number, from 0, is the item's."""
 
-import pyarrow.compute as pc
-
 from rerank.errors import rows_as_lines
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.formats.text import Text, as_lines, check_names, check_not_comment
+from rerank.formats.text import NO_LINE, Text, as_lines, check_names, check_not_comment, unquoted
 from rerank.kernels.types import Ints
 from rerank.names import Names, NamesLike, distinct, encode, matches, name_of, split_last
 
@@ -13,8 +11,7 @@ def read_lines(path: PathLike) -> tuple[Names, Ints]:
     """A file's lines that are not blank, and their numbers."""
     with reading(path) as stream:
         lines, numbers = Text(label(path), stream).whole().lines()
-    # A spreadsheet quotes a line that holds its separator.
-    return pc.replace_substring_regex(lines, r'^"([^"]*)"$', r"\1"), numbers
+    return unquoted(lines), numbers
 
 
 def read_lists(path: PathLike) -> Names:
@@ -29,7 +26,7 @@ def read_lists(path: PathLike) -> Names:
 
 
 def check_lines(names: Names) -> None:
-    check_names(names, r"^$|^\s|\s$|[\r\n\x00]", "cannot be written as a line of its own.")
+    check_names(names, rf'{NO_LINE}|^".*"$', "cannot be written as a line of its own.")
     check_not_comment(name_of(names, 0))
 
 

@@ -24,8 +24,9 @@ from rerank.ranking import Origin, Ranking
 from rerank.runs import RECORD_BYTES, Run
 from rerank.vocabulary import Vocabulary
 
-_START = re.compile(rb'(\xef\xbb\xbf)?(\s++|#[^\r\n]*+)*+(\{\s*["}]|\[\s*["{\[])')
-_GAP = re.compile(r"(\s++|#[^\r\n]*+)*+")
+_SKIPPED = r"(\s++|(#|//)[^\r\n]*+)*+"
+_START = re.compile(rf"""(\xef\xbb\xbf)?{_SKIPPED}(\{{\s*["'}}]|\[\s*["{{\[])""".encode())
+_GAP = re.compile(_SKIPPED)
 _SHAPE = 'expected {"query": {"item": number, ...}, ...}.'
 
 
@@ -71,7 +72,7 @@ class Scanner:
 
     def peek(self) -> str:
         """The next character that is neither space nor a comment, or "" at the end."""
-        while (gap := _GAP.match(self._window, self._at)) and gap.end() == len(self._window):
+        while (gap := _GAP.match(self._window, self._at)) and gap.end() >= len(self._window) - 1:
             if not self._more():
                 break
         assert gap is not None

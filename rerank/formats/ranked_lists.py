@@ -9,13 +9,14 @@ import pyarrow as pa
 from rerank.errors import FileError, RerankError, rows_as_lines
 from rerank.formats.entries import Entries
 from rerank.formats.options import Format, Options
-from rerank.formats.recognise import Dialect, dialect_of
+from rerank.formats.recognise import HEAD_LINES, Dialect, dialect_of
 from rerank.formats.text import (
     NUMBER,
     WHOLE,
     Block,
     Text,
     as_lines,
+    check_names,
     check_not_comment,
     check_words,
     join_rows,
@@ -121,6 +122,9 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
         raise RerankError("the items have no names to write. Give --lists FILE.")
     check_words(names, format)
     check_not_comment(name_of(names, ranking.items[0, 0]))
+    if names is not None and ranking.lengths[:HEAD_LINES].max() == 1:
+        complaint = "would be split at its comma or semicolon in lists of one. Use --to trec."
+        check_names(take(names, ranking.items[:HEAD_LINES, 0]), "[,;]", complaint)
     first = int(format == "numeric1")
     if names is None and ranking.n_items < ranking.items.size:  # each number is spelled only once
         names = as_names(np.arange(ranking.n_items + first))

@@ -1,6 +1,7 @@
 """Telling a text file's format from its first lines. Where two readings remain, it refuses."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,11 @@ from rerank.collection import USUAL_SHARE
 from rerank.errors import FileError
 from rerank.formats import submission
 from rerank.formats.options import Format, Options
-from rerank.formats.text import NUMBER, WHOLE, Block, Fields, Separator
+from rerank.formats.text import MARKS, NUMBER, WHOLE, Block, Fields, Separator
 from rerank.kernels.types import Array, Floats
 from rerank.names import matches, positions
 
-_HEAD_LINES = 64
+HEAD_LINES = 64
 _GAP = re.compile(rb"[^\s,;][ \t]+[^\s,;]")
 
 
@@ -26,12 +27,13 @@ class Dialect:
 
     def split(self, block: Block) -> tuple[Fields, Fields]:
         """The block's fields with their labels, and without."""
+        block.check_no_empty_cell(self.separator)
         fields = block.fields(self.separator)
         return fields, fields.without_first_column() if self.labelled else fields
 
 
 def dialect_of(head: Block, options: Options) -> Dialect:
-    head = head.head(_HEAD_LINES)
+    head = head.head(HEAD_LINES)
     fields = head.fields(_separator(head, options))
     numeric = matches(fields.values, NUMBER)
     # Allow for junk among the numbers, so that the error names it and not the label.
@@ -47,10 +49,17 @@ def _all_listed(fields: Fields, options: Options) -> bool:
 
 def _separator(head: Block, options: Options) -> Separator:
     """Commas and semicolons separate fields where spaces alone never do."""
-    if b"," not in head.data and b";" not in head.data:
+    if not any(mark.encode() in head.data for mark in MARKS):
         return "spaces"
     words = head.fields()
     if _all_listed(words, options):
+        return "spaces"
+    for mark in MARKS:  # a lists file shows where names hold spaces
+        with suppress(FileError):
+            if options.lists is not None and _all_listed(head.fields(mark), options):
+                return mark
+    if b"," not in head.data and b";" not in head.data:
+        _check_tabs_or_spaces(head, words, options)
         return "spaces"
     cells = head.fields("commas").values
     numbers = 2 * matches(cells, NUMBER).sum() > len(cells)
@@ -74,10 +83,22 @@ def _separator(head: Block, options: Options) -> Separator:
     return "spaces"
 
 
+def _check_tabs_or_spaces(head: Block, words: Fields, options: Options) -> None:
+    """Between tabs, a space may be part of a name. One tab alone only sets the query off."""
+    if options.format is None and matches(words.values, NUMBER).mean() <= 0.5:
+        lines, numbers = head.lines()
+        if (both := matches(lines, r"\t\s*\S.*\t") & matches(lines, r"\S +\S")).any():
+            cause = (
+                "it has both tabs and spaces between words. If names hold spaces, give --lists "
+                "FILE with all of them; if not, give --from named."
+            )
+            raise FileError(head.path, int(numbers[both.argmax()]), cause)
+
+
 def recognise(head: Block, options: Options) -> Format | None:
     """The format, or None for ranked lists, whose kind takes the whole file to tell."""
-    top = head.head(_HEAD_LINES)
-    if _is_trec(top.fields()):
+    top = head.head(HEAD_LINES)
+    if trec_separator(top):
         return "trec"
     if submission.looks_like(top):
         return "submission"
@@ -99,6 +120,12 @@ def recognise(head: Block, options: Options) -> Format | None:
             "--from distance or --from similarity (or --from named, if the numbers are names).",
         )
     return kind
+
+
+def trec_separator(head: Block) -> Separator | None:
+    """What separates the fields, if this is a run. A spreadsheet may have put in commas."""
+    top, choices = head.head(HEAD_LINES), list[Separator](["spaces", "commas"])
+    return next((choice for choice in choices if _is_trec(top.fields(choice))), None)
 
 
 def _is_trec(fields: Fields) -> bool:

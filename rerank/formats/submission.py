@@ -13,6 +13,7 @@ from rerank import interop
 from rerank.errors import FileError, RerankError
 from rerank.formats.options import Format, Options
 from rerank.formats.text import (
+    NO_LINE,
     Block,
     LineNumbers,
     Text,
@@ -55,6 +56,13 @@ def _has_header(rows: list[list[str]]) -> bool:
     numbered = [bool(re.search(r"\d", row[0])) for row in rows[:3]]
     by_contrast = len(rows) > 1 and all(numbered[1:])
     return not numbered[0] and (by_contrast or bool(_HEADING.search(rows[0][0])))
+
+
+def header_of(head: Block) -> str | None:
+    """A submission's header as it would be written, if it has one."""
+    rows = [row for _, row in _rows(head.head(64), _delimiter(head))]
+    sound = rows and len(rows[0]) == 2 and rows[0][0] and "\n" not in "".join(rows[0])
+    return ",".join(_cells(as_names(rows[0])).to_pylist()) if sound and _has_header(rows) else None
 
 
 def looks_like(head: Block) -> bool:
@@ -104,8 +112,8 @@ def read(source: Text, options: Options) -> Ranking:
         _check_shape(source.path, rows)
         if rows and block is source.head:
             _check_top(source.path, rows)
-            if _has_header([row for _, row in rows[:3]]):
-                header = ",".join(_cells(as_names(rows.pop(0)[1])).to_pylist())
+            header = header_of(block)
+            del rows[: header is not None]
         if rows:
             asked, found, lengths = _columns(rows)
             source.keep(12 * len(found) + 64 * len(rows))
@@ -145,7 +153,7 @@ def _cells(values: Names) -> Names:
 
 def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     check_words(ranking.item_names, format)
-    check_names(ranking.query_names, r"^$|^\s|\s$|[\r\n\x00]", "cannot be written to a submission.")
+    check_names(ranking.query_names, NO_LINE, "cannot be written to a submission.")
     if ranking.lengths.max() == 0:
         raise RerankError("there are no results to write.")
 
@@ -155,5 +163,8 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
         queries = take(ranking.query_names, np.arange(block.start, block.stop))
         return as_lines(_cells(queries), ",", _cells(lists))
 
-    yield as_lines(as_names([ranking.origin.header or CONTEST_HEADER]))
+    header = as_lines(as_names([ranking.origin.header or CONTEST_HEADER]))
+    top = header.tobytes() + lines(slice(0, min(2, len(ranking)))).tobytes()
+    told = header_of(Block("", 1, top))  # above these queries it might pass for one of them
+    yield header if told else as_lines(as_names([CONTEST_HEADER]))
     yield from stream_blocks(lines, ranking.items.shape)

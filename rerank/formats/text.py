@@ -29,18 +29,25 @@ from rerank.names import (
 )
 
 BLOCK_BYTES = 1 << 20
+_SPACE = r"[\s\pZ\v\x1c-\x1f\x85]"
 NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
 IN_PARTS = "Split it into files of fewer queries, or keep fewer results for each."
 _BREAK_LINES = "Check that its lines end, or save a matrix as .npy."
 _PARSING = 16  # the bytes of memory that it takes to split one byte of text into fields
+NO_LINE = rf"^$|^{_SPACE}|{_SPACE}$|[\r\n\x00]"
+"""Names that would not read back from a line or a cell of their own."""
 WHOLE = r"^-?(0|[1-9]\d{0,8})$"
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _BLANK = re.compile(r'[\s,;"]*')  # with a spreadsheet's empty cells
 # A comment (but not a spreadsheet's #N/A), or Excel's hint at the separator.
 _COMMENT = re.compile(r'[ \t"]*#(?!N/A|[A-Z/0]+[!?])|sep=.$')
+_EMPTY_CELL = "a cell is empty. Fill it in, or remove the title or header."
+_COMMAS_TO_TABS = bytes.maketrans(b",;", b"\t\t")
 _COMMAS_TO_SPACES = bytes.maketrans(b',;"', b"   ")
 
-Separator = Literal["spaces", "commas"]
+Separator = Literal["spaces", "commas", "\t", ",", ";"]
+"""White space; that and commas, semicolons and quotes; or one mark, so cells may hold spaces."""
+MARKS: tuple[Separator, ...] = ("\t", ",", ";")
 
 
 @dataclass(frozen=True)
@@ -97,11 +104,44 @@ class Block:
         return lines if len(filled) == len(lines) else take(lines, filled), filled + self.first_line
 
     def fields(self, separator: Separator = "spaces") -> Fields:
+        if separator in MARKS:
+            return self._cells(separator)
         data = self.data.translate(_COMMAS_TO_SPACES) if separator == "commas" else self.data
         lines, numbers = replace(self, data=data).lines()
         # A no-break space looks like any other, but looking for one is slower.
         split = (pc.ascii_split_whitespace if data.isascii() else pc.utf8_split_whitespace)(lines)
         return Fields(self.path, split.values, np.diff(to_numpy(split.offsets)), numbers)
+
+    def _cells(self, mark: str) -> Fields:
+        lines, numbers = self.lines()
+        filled = np.flatnonzero(~matches(lines, r'^[\s\pZ,;"]*$'))
+        split = pc.split_pattern(pc.utf8_rtrim(take(lines, filled), f" {mark}"), mark)
+        cells = pc.utf8_trim_whitespace(split.values)
+        if b'"' in self.data:
+            cells = unquoted(cells)
+        fields = Fields(self.path, cells, np.diff(to_numpy(split.offsets)), numbers[filled])
+        if (empty := matches(cells, "^$")).any():
+            raise fields.error(empty.argmax(), _EMPTY_CELL)
+        return fields
+
+    def check_no_empty_cell(self, separator: Separator) -> None:
+        """An empty cell would move the rest of its row. A column that is all empty does no harm."""
+        if separator == "commas":
+            grid = self.data.translate(_COMMAS_TO_TABS, b' \t"')
+        elif separator == "spaces" and b"\t" in self.data:
+            grid = self.data.replace(b" ", b"")
+        else:
+            return
+        if b"\t\t" not in grid and b"\n\t" not in grid and not grid.startswith(b"\t"):
+            return
+        rows = grid.split(b"\n")
+        if separator == "spaces" and len({row.count(b"\t") for row in rows if row}) > 1:
+            return  # these tabs only line the text up
+        cells = [row.rstrip(b"\t").split(b"\t") for row in rows]
+        used = {column for row in cells for column, cell in enumerate(row) if cell}
+        for number, row in enumerate(cells):
+            if any(row) and any(not cell and column in used for column, cell in enumerate(row)):
+                raise FileError(self.path, self.first_line + number, _EMPTY_CELL)
 
     def head(self, count: int) -> "Block":
         *lines, _ = self.data.split(b"\n", count)
@@ -198,6 +238,12 @@ def decode(data: bytes, path: str, first_line: int) -> bytes:
     return data
 
 
+def unquoted(cells: Names) -> Names:
+    """Without the quotes that a spreadsheet puts around a cell."""
+    bare = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+    return pc.if_else(pc.match_substring_regex(cells, '^"([^"]|"")*"$'), bare, cells)
+
+
 def is_blank(line: str) -> bool:
     return bool(_BLANK.fullmatch(line))
 
@@ -239,7 +285,7 @@ def check_words(names: Names | None, format: str) -> None:
         f"is empty or holds a space, which the {format} format cannot write. Use --to npz, or "
         "--to numeric with a lists file."
     )
-    check_names(names, r"^$|[\s\pZ\x00\v\x1c-\x1f\x85]", complaint)
+    check_names(names, rf"^$|\x00|{_SPACE}", complaint)
 
 
 def check_not_comment(first: str) -> None:

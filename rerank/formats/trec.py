@@ -8,7 +8,16 @@ import pyarrow.compute as pc
 from rerank import interop
 from rerank.errors import RerankError, RowError, blaming
 from rerank.formats.options import Format, Options
-from rerank.formats.text import Block, LineNumbers, Text, as_lines, check_not_comment, check_words
+from rerank.formats.recognise import trec_separator
+from rerank.formats.text import (
+    Block,
+    LineNumbers,
+    Separator,
+    Text,
+    as_lines,
+    check_not_comment,
+    check_words,
+)
 from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.rows import Growing, separate_ties
 from rerank.kernels.types import PADDING, Array, Floats, Ints
@@ -20,8 +29,9 @@ from rerank.vocabulary import Vocabulary
 _SHAPE = "A run's lines are: query Q0 document rank score tag."
 
 
-def _parse(block: Block) -> tuple[Names, Names, Floats, Ints]:
-    fields = block.fields()
+def _parse(block: Block, separator: Separator) -> tuple[Names, Names, Floats, Ints]:
+    block.check_no_empty_cell(separator)
+    fields = block.fields(separator)
     if (short := fields.counts < 5).any():
         raise fields.error(fields.starts[short.argmax()], f"this line lacks fields. {_SHAPE}")
     fields.floats(_SHAPE, column=3)  # a space inside an id would shift the rank into the score
@@ -30,7 +40,8 @@ def _parse(block: Block) -> tuple[Names, Names, Floats, Ints]:
 
 def _load(text: Text, lines: LineNumbers) -> Run:
     queries, documents, scores = Vocabulary(1 << 18), Vocabulary(), Growing(np.float64)
-    for asked, found, values, numbers in map_ordered(_parse, text):
+    separator = trec_separator(text.head) or "spaces"
+    for asked, found, values, numbers in map_ordered(lambda b: _parse(b, separator), text):
         text.keep(RECORD_BYTES * len(values))
         queries.add(asked)
         documents.add(found)

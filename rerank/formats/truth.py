@@ -1,5 +1,6 @@
 """Files of ground truth: classes, TREC qrels, and answers in the submission format."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,16 @@ from rerank.evaluation.qrels import Answers, Qrels
 from rerank.formats import nested, read, tables, write
 from rerank.formats.lists import check_lines, read_lines
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.formats.text import Separator, Text, as_lines, check_names, check_words
+from rerank.formats.text import (
+    MARKS,
+    Block,
+    Separator,
+    Text,
+    as_lines,
+    check_names,
+    check_not_comment,
+    check_words,
+)
 from rerank.names import matches, name_of, split_last, take
 from rerank.ranking import Ranking
 
@@ -47,7 +57,7 @@ def read_qrels(path: PathLike) -> Qrels:
             queries, items = take(run.query_names, run.queries), take(run.item_names, run.items)
             return Qrels(queries, items, run.scores)
         block = Text(label(path), stream).whole()
-    separator: Separator = "commas" if block.head(1).fields().counts[0] == 1 else "spaces"
+    separator = _qrels_separator(block.head(1))
     first = block.head(1).fields(separator)
     width = 3 if len(first.values) == 3 else 4
     if len(first.values) == width and not matches(first.values, r"\d").any():  # BEIR's header
@@ -62,8 +72,17 @@ def read_qrels(path: PathLike) -> Qrels:
         return Qrels(fields.column(0), fields.column(width - 2), grades)
 
 
+def _qrels_separator(first: Block) -> Separator:
+    """In a table with tabs or commas, ids may hold spaces."""
+    line = first.data.decode().strip()
+    if re.fullmatch(r'[^\s"]+\s+(Q0|\d+)\s+\S+\s+\S+|[^\s"]+ +[^\s,;]+ +\S+', line):
+        return "spaces"
+    return next((mark for mark in MARKS if line.rstrip(mark).count(mark) in (2, 3)), "spaces")
+
+
 def write_qrels(qrels: Qrels, path: PathLike) -> None:
     check_words(qrels.query_names, "qrels")
+    check_not_comment(name_of(qrels.query_names, 0))
     check_words(qrels.item_names, "qrels")
     queries, items = take(qrels.query_names, qrels.queries), take(qrels.item_names, qrels.items)
     with writing(path) as stream:

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rerank.errors import RerankError
+from rerank import limits
 from rerank.kernels.ballots import Ballots, first_columns
-from rerank.kernels.blocks import blas_threads, map_blocks
+from rerank.kernels.blocks import blas_threads, map_blocks, thread_count
 from rerank.kernels.types import ABSENT, Array, Bools, Floats, Ints, Items
 from rerank.kernels.votes import Votes
 from rerank.ranking import Ranking
@@ -23,6 +23,8 @@ CANDIDATES = 500
 """How many candidates are compared by default: all that ten lists of 50 can hold."""
 
 _MOST_CANDIDATES = 8000
+_PAIR_BYTES = 32  # four tables of float64
+_SURELY_FITS = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -142,12 +144,15 @@ def by_contest(
 
 def _checked_size(rankings: Sequence[Ranking], candidates: int) -> int:
     """A large setting is harmless where no query has that many candidates."""
-    if candidates > _MOST_CANDIDATES:
+    candidates = min(candidates, max(1, sum(ranking.depth for ranking in rankings)))
+    at_once = min(thread_count(), len(rankings[0]))
+    if candidates > _MOST_CANDIDATES or at_once * _PAIR_BYTES * candidates**2 > _SURELY_FITS:
         candidates = min(candidates, pooled(rankings).depth)
+    job, needed = f"comparing {candidates:,} candidates in pairs", _PAIR_BYTES * candidates**2
     if candidates > _MOST_CANDIDATES:
-        raise RerankError(
-            f"comparing {candidates:,} candidates in pairs takes several tables of "
-            f"{8 * candidates**2 / 1e9:,.1f} GB each. Set candidates to at most "
-            f"{_MOST_CANDIDATES:,}."
+        raise limits.TooLarge(
+            f"{job} would need {limits.size(needed)} of memory for each query. Set candidates to "
+            f"at most {_MOST_CANDIDATES:,}."
         )
+    limits.check_memory(at_once * needed, job, "Set candidates lower, or give --threads 1.")
     return candidates
