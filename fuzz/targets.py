@@ -161,7 +161,7 @@ def arrays(data):
     """Arrays given in Python, and then a method on whatever was accepted."""
     choose = Choices(data)
     method = choose.one(_methods())
-    found = _from_python(choose)
+    found = from_python(choose)
     checks.ranking(found)
     if choose.rarely():
         found = found.cut(choose.one(WHOLE))
@@ -172,11 +172,12 @@ def arrays(data):
         settings["k"] = choose.one([1, 2, 3, 5, 100])
     if "features" in method.parameters:
         settings["features"] = rerank.Features(choose.spoiled(MATRIX))
-    if method.kind == "fuser":
-        other = _from_python(choose) if choose.below(2) else found
-        checks.ranking(rerank.fuse([found, other], method.name, **settings))
-    else:
-        checks.ranking(rerank.refine(found, method.name, **settings))
+    other = from_python(choose) if choose.below(2) else found
+    with np.errstate(all="ignore"):  # scores near 1e300 may overflow, if the result is sound
+        if method.kind == "fuser":
+            checks.ranking(rerank.fuse([found, other], method.name, **settings))
+        else:
+            checks.ranking(rerank.refine(found, method.name, **settings))
 
 
 @cache
@@ -185,7 +186,7 @@ def _methods():
     return [method for method in found if method.fit is None]
 
 
-def _from_python(choose):
+def from_python(choose):
     count = 1 + choose.below(6)
     rows = [
         list(dict.fromkeys([row, *(choose.below(count) for _ in range(choose.below(7)))]))

@@ -53,7 +53,7 @@ def test_commas_and_semicolons_separate(read, format, mark):
     assert read(CLEAN[format].replace(" ", mark)).to_dict() == read(CLEAN[format]).to_dict()
 
 
-@pytest.mark.parametrize("format", CLEAN)
+@pytest.mark.parametrize("format", [*CLEAN, "json"])
 def test_the_block_size_changes_nothing(files, monkeypatch, format):
     names = [str(n) if n % 7 else f"x{n}" for n in range(80)]
     files(lists="\n".join(names))
@@ -185,11 +185,57 @@ def test_a_run_is_ordered_by_score_then_id_and_not_by_rank(read):
         (b"PAR1\x15junk", {}, "damaged"),
         (b"PK\x03\x04junk", {}, "damaged"),
         ("\n# nothing\n", {}, "empty"),
+        ("\x0c\n\xa0;\n", {}, "empty"),
+        (",1,2\n1,,3\n2,3,\n", {"format": "distance"}, "line 1: a cell is empty"),
+        ("0\t1\t2\n1\t\t2\n2\t1\t0\n", {}, "line 2: a cell is empty"),
+        ("a cat\tb\tc\nb\tc\td\n", {}, "line 1: .*tabs and spaces.*--lists"),
+        ('{"q": {"a": 1}}\n{"r": {"a": 1}}', {}, "line 2: .*more follows"),
+        ('{"q": {"a": 1}, "q": {"b": 1}}', {}, "'q' occurs twice"),
+        ('{"q": {"\\ud800": 1}}', {}, "not valid text"),
+        ("{'q': {'a': 1}}", {}, "line 1: expected"),
+        ('{"q": {"a": 1,\n"é": 2}}'.encode("latin-1"), {}, "line 2: this is not UTF-8"),
     ],
 )
 def test_faults_name_file_line_and_cause(read, content, options, message):
     with pytest.raises(RerankError, match=message):
         read(content, **options)
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t"])
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_tables_from_a_spreadsheet(read, files, mark, quote):
+    def saved(rows):
+        return "".join(mark.join(f"{quote}{cell}{quote}" for cell in row) + "\r\n" for row in rows)
+
+    assert read(saved(map(str.split, RUN.splitlines()))).to_dict() == read(RUN).to_dict()
+    names = ["my cat", "猫 2", "café"]
+    rows = [names, names[1:], names[::-1]]
+    assert read(saved(rows), lists=names).to_lists() == rows
+    files(qrels=saved([["q 1", "my cat", 2], ["q 1", "猫 2", 0]]))
+    qrels = rerank.read_qrels("qrels.txt")
+    assert (qrels.query_names.to_pylist(), qrels.item_names.to_pylist()) == (["q 1"], names[:2])
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(read):
+    assert read("\ufeff" + RUN.replace("\nq2", "\n\ufeffq2")).to_dict() == read(RUN).to_dict()
+
+
+def test_accents_match_whether_joined_or_apart(read):
+    joined, apart = "caf\xe9", "cafe\u0301"
+    mac, other = read(f"q Q0 {apart} 1 1 t\n"), read(f"q Q0 {joined} 1 1 t\n")
+    assert rerank.evaluate(mac, rerank.Answers(["q"], [joined]), "mrr")["mrr"] == 1
+    assert rerank.fuse([mac, other]).to_lists() == [[apart]]
+    both = rerank.Ranking.from_lists({"q": [joined, apart]})
+    assert rerank.fuse([mac, both]).to_lists() == [[apart, joined]]
+    pair = rerank.Ranking([[0, 1], [1, 0]])
+    assert rerank.evaluate(pair, rerank.Classes.from_labels([joined, apart]), "p@2")["p@2"] == 1
+
+
+def test_a_row_of_totals_is_no_item(files):
+    files(a="a,1,2\nb,3,4\nTotal,4,6\n", b="a,1,2\nb,3,4\ntotal,9,9\n")
+    with pytest.raises(RerankError, match="line 3: this row sums up"):
+        rerank.read_features("a.txt")
+    assert len(rerank.read_features("b.txt")) == 3
 
 
 def test_a_matrix_is_cut_as_it_is_read(read):

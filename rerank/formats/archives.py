@@ -76,7 +76,7 @@ def _in_place(
     if (memory := npy.mapped(file, header, start + skip)) is None:
         return None
     if zlib.crc32(memoryview(memory)[start : start + entry.file_size]) != entry.CRC:
-        raise ValueError(f"{entry.filename} does not match its checksum")
+        raise ValueError(f"Bad CRC-32 for file {entry.filename!r}")
     maps.append(memory)
     return header.view(memory, start + skip)
 

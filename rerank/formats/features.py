@@ -100,13 +100,17 @@ def _read_table(text: Text, named: bool | None) -> Features:
     with lines.blamed():
         table = vectors.view().reshape(-1, max(1, width))
         features = Features(table, pa.concat_arrays(names) if named else None)
-        last = len(features) - 1
-        if last > 1 and _TOTAL.match(name_of(features.names, last)):
-            with np.errstate(all="ignore"):
-                sums = table[:last].sum(axis=0)
-                if any(np.allclose(table[last], sums / n, 1e-2, 1e-2) for n in (1, last)):
-                    raise RowError(last, "this row sums up the others. Remove it.")
+        _check_no_total(features)
         return features
+
+
+def _check_no_total(features: Features) -> None:
+    last = len(features) - 1
+    if last > 1 and _TOTAL.match(name_of(features.names, last)):
+        with np.errstate(all="ignore"):
+            sums = features.vectors[:last].sum(axis=0)
+            if any(np.allclose(features.vectors[last], sums / n, 1e-2, 1e-2) for n in (1, last)):
+                raise RowError(last, "this row sums up the others. Remove it.")
 
 
 def _split_first_column(block: Block, delimiter: str | None) -> tuple[Names, Block]:

@@ -117,10 +117,8 @@ def whole(stream: BinaryIO, header: Header) -> Array:
 def row_blocks(stream: BinaryIO, header: Header, least: int) -> Iterator[Array]:
     """A table's rows, a few at a time. The first block has at least `least` of them."""
     rows, width = header.shape
-    # Rows that lie scattered over the file are fetched many at a time.
-    step = max(1, BLOCK_CELLS * (64 if header.by_column else 1) // max(1, width))
+    step, start = max(1, BLOCK_CELLS // width), 0
     array = whole(stream, header) if header.by_column else None
-    start = 0
     while start < rows:
         count = min(rows - start, step if start else max(step, least))
         if array is None:
