@@ -4,7 +4,7 @@ from rerank.alignment import align
 from rerank.cluster.calls import Cluster, fuse
 from rerank.dataset import Dataset, Examples, Images
 from rerank.encoders import encode_images
-from rerank.errors import RerankError
+from rerank.errors import PluginError, RerankError
 from rerank.evaluation import Evaluation, evaluate
 from rerank.evaluation.classes import Classes
 from rerank.evaluation.correlation import correlate
@@ -56,6 +56,7 @@ __all__ = [
     "GalleryIndex",
     "Images",
     "Judged",
+    "PluginError",
     "Positive",
     "Qrels",
     "Ranking",

@@ -30,7 +30,9 @@ def load_plugins(*paths: str | os.PathLike[str], strict: bool = False) -> list[s
     """
     modules: list[str] = []
     for path in map(Path, paths):
-        if (project := path / "pyproject.toml").is_file() and (entries := _entries(project)):
+        if (project := path / "pyproject.toml").is_file() and (
+            entries := _entries(project, strict)
+        ):
             for module in entries:
                 load = partial(_import_from_project, module, path.resolve())
                 _try(f"{module} in {path.resolve()}", module, load, strict)
@@ -86,7 +88,7 @@ def _file_spec(file: Path) -> ModuleSpec:
     return spec
 
 
-def _entries(project: Path) -> list[str]:
+def _entries(project: Path, strict: bool) -> list[str]:
     """The modules that installing a package would register."""
     import tomllib
 
@@ -95,10 +97,13 @@ def _entries(project: Path) -> list[str]:
             groups = tomllib.load(stream).get("project", {}).get("entry-points", {})
     except ValueError as error:
         raise FileError(str(project), None, f"it is not valid TOML: {error}.") from None
-    if "plugins" in groups.get("rerank", {}):
-        cure = f'[project.entry-points."{ENTRY_POINT_GROUP}"]'
-        raise FileError(str(project), None, f"the group's name needs quotes: {cure}")
-    return [value.partition(":")[0].strip() for value in groups.get(ENTRY_POINT_GROUP, {}).values()]
+    targets = groups.get(ENTRY_POINT_GROUP, {}).values()
+    # Without its quotes, the group's name reads as two.
+    if not targets and (strict or "plugins" in groups.get("rerank", {})):
+        table = f'[project.entry-points."{ENTRY_POINT_GROUP}"]'
+        cause = f'installing this would register nothing. Add {table}, with name = "your_module".'
+        raise FileError(str(project), None, cause)
+    return [target.partition(":")[0].strip() for target in targets]
 
 
 def _import_from_project(module: str, folder: Path) -> None:

@@ -242,8 +242,7 @@ def test_completion_in_bash():
     """Bash passes a completion function the line, and the part of its last word after : or =."""
     expected = {
         "refine a -m rank-": "rank-sum",
-        "tune a -m rank-sum:": "reverse= top=",
-        "tune a -m rank-sum:top=9,": "9,reverse=",
+        "tune a --method=rank-sum:top=9,": "9,reverse=",
         "fuse a b -m combsum:norm=m": "min-max max",
         "fuse a b -m rrf -m rr": "",
         "eval a --metrics map,ndcg-": "map,ndcg-burges",
@@ -317,7 +316,8 @@ def test_the_plugin_commands_refuse(six, cli, line, cause):
     ("text", "cause"),
     [
         ("[project", "not valid TOML"),
-        ("[project.entry-points.rerank.plugins]\nx = 'x'", "needs quotes"),
+        ("[project.entry-points.rerank.plugins]\nx = 'x'", 'Add [project.entry-points."'),
+        ("[project]\nname = 'x'", "would register nothing"),
         ("[project.entry-points.'rerank.plugins']\nx = 'absent'", "names absent"),
     ],
 )

@@ -72,7 +72,7 @@ def _kinds(words: list[str]) -> tuple[Kind, ...]:
     """What the word after these names, if it is a method."""
     if words[-1:] == ["--metrics"]:
         return ("metric",)
-    if words[-1:] == ["methods"] or words == ["plugin", "check"]:
+    if words in (["methods"], ["plugin", "check"]):
         return get_args(Kind)
     if len(words) < 2 or words[-1] not in _METHOD or words[0] not in catalogue.CHAINS:
         return ()
@@ -81,6 +81,10 @@ def _kinds(words: list[str]) -> tuple[Kind, ...]:
 
 class _Methods(ShellComplete):
     def get_completions(self, args: list[str], incomplete: str) -> list[Any]:
+        option, equals, value = incomplete.partition("=")
+        if equals and option in ("--method", "--metrics"):
+            items = self.get_completions([*args, option], value)
+            return [CompletionItem(f"{option}={item.value}", help=item.help) for item in items]
         kinds = _kinds(args)
         if not kinds or incomplete.startswith("-"):
             return super().get_completions(args, incomplete)

@@ -17,9 +17,11 @@ def command() -> None:
 @command.command(epilog=options.example("rerank plugin new my-fuser --kind fuser"))
 @click.argument("name")
 @click.option("--kind", type=click.Choice(get_args(Kind)), default="reranker", show_default=True)
-@options.run_options
 def new(name: str, kind: Kind) -> None:
-    """Write a package with a working method, its entry point and its test, in the folder NAME."""
+    """Write an installable package with a working method.
+
+    It goes into the new folder NAME, with its entry point and its test.
+    """
     module = scaffold.new_plugin(name, kind)
     folder = shlex.quote(f"./{module.parent}")
     display.notes(
@@ -53,6 +55,9 @@ def check(target: str) -> None:
 @command.command(epilog=options.example("rerank plugin sample data"))
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def sample(folder: Path) -> None:
-    """Write the collection that `check` uses into a new folder, to try a method on."""
+    """Write a small collection to try a method on.
+
+    It is the one that `check` uses: three rankings and the classes, in a new folder.
+    """
     files = scaffold.write_sample(folder)
     display.notes([f"Wrote {', '.join(map(str, files))}."])

@@ -11,7 +11,7 @@ from rerank import registry
 from rerank.errors import PluginError, RerankError, suggest
 from rerank.faults import package_of
 from rerank.kernels.blocks import threads
-from rerank.plugins import ENTRY_POINT_GROUP, load_plugins
+from rerank.plugins import load_plugins
 from rerank.registry import Kind, Step
 from rerank.testing.checks import CHECKS
 from rerank.testing.subject import Fault, Subject
@@ -93,8 +93,7 @@ def _steps(target: Target, kinds: tuple[Kind, ...]) -> list[Step]:
     ]
     if not methods:
         raise RerankError(
-            f"{path} registers no method. Put @reranker, @fuser, @ranker or @metric on a function; "
-            f"a package names its module in the entry-point group {ENTRY_POINT_GROUP}."
+            f"{path} registers no method. Put @reranker, @fuser, @ranker or @metric on a function."
         )
     return [Step(method, {}) for method in methods]
 

@@ -229,7 +229,7 @@ def effect(subject: Subject) -> str:
     before = max(map(sample.map, subject.inputs(sample)))
     after = sample.map(result.cut(sample.views[0].depth))
     start = "the best input's " if subject.kind == "fuser" else ""
-    return f"{start}MAP {before:.4f} → {after:.4f} ({after - before:+.4f})"
+    return f"{start}MAP {before:.4f} → {after:.4f} ({round(after, 4) - round(before, 4):+.4f})"
 
 
 CHECKS: dict[str, tuple[Callable[[Subject], str], tuple[str, ...]]] = {

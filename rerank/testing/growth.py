@@ -74,9 +74,11 @@ def memory_growth(subject: Subject) -> str:
 
     def enough(growth: _Growth) -> bool:
         # One byte for each pair of 6,000 items outweighs any buffer; more might not fit.
-        return growth.sizes[1] >= 6000 or growth.costs[1] * 4**growth.power > 1000
+        too_large = growth.costs[1] * 4**growth.power > 1000
+        return growth.sizes[1] >= 6000 or too_large or time.process_time() > deadline
 
     subject.run(subject.large(_SIZES[0]))  # what loads or compiles on first use is no part of it
+    deadline = time.process_time() + 10  # the next size would keep a slow method for a minute
     growth = _climb(measure, "MB", enough)
     if growth.power > _MEMORY_POWER:
         raise Fault(
