@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 import rerank
 from rerank import Features, RerankError
+from rerank.neighbours import Neighbours
 
 rng = np.random.default_rng(0)
 VECTORS = {
@@ -55,3 +58,15 @@ def test_faulty_features():
         rerank.knn([[1.0], [np.nan]])
     with pytest.raises(RerankError, match="same features"):
         rerank.knn(Features([[1, 2]]), [[1, 2, 3]])
+
+
+def test_a_streamed_search_keeps_no_copy_of_the_vectors():
+    features = Features(rng.random((40_000, 200), np.float32))
+    expected = rerank.knn(features, features.vectors[:10], depth=5).items  # compiles, too
+    tracemalloc.start()
+    with rerank.threads(1):
+        found = Neighbours([features], "cosine", 5, streamed=True).rows(slice(0, 768))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(found.items[:10], expected)
+    assert peak < features.vectors.nbytes / 2
