@@ -40,8 +40,8 @@ from rerank.pipeline import Depth, checked_depth
 )
 @options.depth_option("all")
 @options.input_options
-@options.run_options
 @cluster_option
+@options.run_options
 def command(
     paths: tuple[str, ...],
     scoring: Scoring,

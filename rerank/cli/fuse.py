@@ -23,8 +23,8 @@ from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 @options.input_options
 @options.data_options
 @truth_options
-@options.run_options
 @cluster_option
+@options.run_options
 def command(
     paths: tuple[str, ...],
     methods: tuple[str, ...],

@@ -42,8 +42,8 @@ from rerank.neighbours import Distance, check_approximate
 @options.query_lists_option
 @options.output_options("1000")
 @truth_options
-@options.run_options
 @cluster_option
+@options.run_options
 def command(
     features: str,
     queries: str | None,

@@ -38,8 +38,8 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth, plan, title
 @options.input_options
 @options.data_options
 @truth_options
-@options.run_options
 @cluster_option
+@options.run_options
 def command(
     source: str,
     methods: tuple[str, ...],

@@ -39,8 +39,8 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
 @truth_options
 @options.input_options
 @options.data_options
-@options.run_options
 @cluster_option
+@options.run_options
 def command(
     paths: tuple[str, ...],
     methods: tuple[str, ...],
