@@ -4,14 +4,16 @@ RerankError. They need no atheris, so the tests run them too.
 
 import gzip
 import io
+import json
 import shutil
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pyarrow as pa
-from pyarrow.parquet import write_table
+from pyarrow.parquet import ParquetFile, write_table
 
 import rerank
 from fuzz import checks, seeds
@@ -110,9 +112,11 @@ def _run_udlf(path, content):
 
 
 def binary(data):
-    """npy, npz, saved indexes and Parquet: built wrongly, then damaged, then perhaps gzipped."""
+    """npy, npz, indexes, Parquet and parts: built wrongly, damaged, and perhaps gzipped."""
     choose, file = Choices(data), io.BytesIO()
-    kind = choose.below(4)
+    kind = choose.below(5)
+    if kind == 4:
+        return _parts(choose)
     if kind == 0:
         np.save(file, choose.spoiled(choose.one([ITEMS, MATRIX])))
     elif kind == 1:
@@ -140,6 +144,28 @@ def binary(data):
         found = rerank.read(path, **_options(choose))
         checks.ranking(found)
         checks.round_trip(found, choose.one(FORMATS))
+    return None
+
+
+def _parts(choose):
+    shutil.rmtree("x.parts", ignore_errors=True)
+    rerank.write(choose.one([SOUND, Ranking(ITEMS), Ranking.from_dict(seeds.RUN)]), "x.parts")
+    path = choose.one(sorted(Path("x.parts").iterdir()))
+    if choose.below(2):
+        path.write_bytes(choose.damaged(path.read_bytes()))
+    elif path.suffix == ".json":
+        manifest = json.loads(path.read_text())
+        holder = choose.one([manifest, *manifest["parts"]])
+        holder[choose.one(list(holder))] = choose.one(choose.one([WHOLE, REAL, WORDS, [None, []]]))
+        path.write_text(json.dumps(manifest))
+    else:
+        columns = ParquetFile(path).read().to_pydict()
+        key = choose.one(list(columns))
+        values = choose.spoiled(columns[key])
+        if values.ndim:
+            with suppress(pa.ArrowException, OverflowError):
+                write_table(pa.table(columns | {key: values.tolist()}), path)
+    checks.ranking(rerank.read("x.parts", **_options(choose)))
 
 
 def _table(choose):

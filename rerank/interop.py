@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -138,26 +139,44 @@ def columns_of(
     *,
     ranks: bool = True,
 ) -> tuple[Names, Names, Floats]:
-    """A table's queries, items and scores, under the given names or the customary ones.
+    """A table's queries, items and scores, under the given names or the customary ones."""
+    table = pa.table(frame)
+    names = column_names(table.column_names, query, item, score, ranks=ranks)
+    with typed_columns(table, names) as (queries, items, scores):
+        return as_names(queries), as_names(items), scores
 
-    With `ranks`, a column of ranks serves where there are no scores.
-    """
-    table, columns = pa.table(frame), list[Any]()
+
+def column_names(
+    present: list[str],
+    query: str | None = None,
+    item: str | None = None,
+    score: str | None = None,
+    *,
+    ranks: bool = True,
+) -> list[str]:
+    """Which columns hold the records. With `ranks`, those serve where there are no scores."""
+    columns: list[str] = []
     for given, usual in zip((query, item, score), _USUAL_COLUMNS, strict=True):
         names = [given] if given else usual.split() + ["rank"] * (ranks and len(columns) == 2)
-        found = next((name for name in names if name in table.column_names), None)
+        found = next((name for name in names if name in present), None)
         if found is None:
-            raise RerankError(
-                f"no column is named {' or '.join(names)}. It has {table.column_names}."
-            )
-        if table.column_names.count(found) > 1:
+            raise RerankError(f"no column is named {' or '.join(names)}. It has {present}.")
+        if present.count(found) > 1:
             raise RerankError(f"two columns are named {found!r}. Keep one of them.")
-        if table[found].null_count:
-            raise RerankError(f"the column {found!r} has missing values. Fill or drop them.")
-        columns.append(table[found])
+        columns.append(found)
+    return columns
+
+
+@contextmanager
+def typed_columns(table: Any, names: list[str]) -> Iterator[tuple[Any, Any, Floats]]:
+    """The columns of ids, and the scores. If one has the wrong type, that is said."""
+    for name in names:
+        if table[name].null_count:
+            raise RerankError(f"the column {name!r} has missing values. Fill or drop them.")
     try:
-        values = to_numpy(columns[2].cast(pa.float64(), safe=False).combine_chunks())
-        return as_names(columns[0]), as_names(columns[1]), -values if found == "rank" else values
+        scores = table[names[2]].cast(pa.float64(), safe=False)
+        values = to_numpy(scores.combine_chunks() if isinstance(table, pa.Table) else scores)
+        yield table[names[0]], table[names[1]], -values if names[2] == "rank" else values
     except pa.ArrowException as error:
         raise RerankError(
             f"ids must be text or whole numbers, and scores numbers ({error})."

@@ -51,7 +51,7 @@ def to_bytes(names: Names) -> tuple[Array, Ints]:
 def as_names(ids: NamesLike) -> Names:
     """Any ids as text."""
     if isinstance(ids, pa.ChunkedArray):
-        ids = ids.combine_chunks()
+        ids = ids.cast(STRING).combine_chunks()
     if isinstance(ids, pa.Array):
         if (names := ids.cast(STRING)).null_count:
             raise RerankError("an id is missing. Fill it in, or drop its row.")
@@ -122,9 +122,13 @@ def in_one_spelling(labels: Names) -> Names:
     return take(labels, _exact_positions(plain := _decomposed(labels), plain))
 
 
-def encode(ids: Names) -> tuple[Names, Items]:
+def encode(ids: Any) -> tuple[Names, Items]:
     """The distinct ids in order of first appearance, and each id's number among them."""
-    encoded = pc.dictionary_encode(ids)
+    if isinstance(ids, pa.DictionaryArray) and not ids.null_count:  # each is spelled out only once
+        used = pc.dictionary_encode(ids.indices)
+        names, numbers = encode(ids.dictionary.take(used.dictionary))
+        return names, numbers[to_numpy(used.indices)]
+    encoded = pc.dictionary_encode(as_names(ids))
     return encoded.dictionary, to_numpy(encoded.indices)
 
 

@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from samples import collection
 
@@ -184,6 +185,16 @@ def test_too_many_pairs_for_the_memory_are_refused(small_machine):
     deep = Ranking(np.arange(2000)[None])
     with pytest.raises(RerankError, match=r"2,000 candidates .* 128\.0 MB .* Set candidates"):
         rerank.fuse([deep, deep], "copeland", candidates=2000)
+
+
+def test_an_id_that_parquet_stores_once_is_held_once(files):
+    from pyarrow.parquet import write_table
+
+    long = pa.DictionaryArray.from_arrays(np.zeros(10**5, np.int32), ["x" * 10**5])
+    table = pa.table({"qid": np.arange(10**5), "docno": long, "score": np.zeros(10**5)})
+    write_table(table, "a.parquet", store_schema=False)  # 10 GB of ids, if they were spelled out
+    assert rerank.read("a.parquet").n_items == 1
+    assert len(rerank.read_qrels("a.parquet").item_names) == 1
 
 
 @linux

@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rerank import interop
+from rerank import interop, validation
 from rerank.errors import RerankError, RowError
 from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.kernels.types import PADDING, Ints, Items
 from rerank.names import (
     NamesLike,
-    as_names,
     distinct,
     encode,
     in_counting_order,
@@ -33,9 +32,9 @@ class Qrels:
     convention = "qrels, as in trec_eval -c: map@k divides by the number of relevant documents"
 
     def __init__(self, queries: NamesLike, items: NamesLike, grades: ArrayLike) -> None:
-        self.query_names, rows = encode(as_names(queries))
-        self.item_names, numbers = encode(as_names(items))
-        values = np.asarray(grades, np.float64)
+        self.query_names, rows = encode(queries)
+        self.item_names, numbers = encode(items)
+        values = validation.numbers(grades, "grades", np.float64).reshape(-1)
         if not len(rows) == len(numbers) == len(values) > 0:
             raise RerankError("judgments need one query, item and grade each, and at least one.")
         if (odd := (values != values.round()) | (abs(values) >= 2**31)).any():

@@ -89,7 +89,7 @@ def read_with(path: PathLike, options: Options) -> Ranking:
         if stream.peek(6).startswith(npy.MAGIC):
             return npz.read_npy(label(path), stream, options)
         if stream.peek(4).startswith(tables.PARQUET_MAGIC) or options.format == "parquet":
-            return tables.read_parquet(label(path), stream, options)
+            return tables.read(label(path), [(label(path), stream)], options)
         if options.format == "npz":
             raise FileError(label(path), None, "it is not an npz file. Leave out --from.")
         if options.format == "json" or (options.format is None and nested.looks_like(stream)):
@@ -117,12 +117,11 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
         raise RerankError(
             f"the {format} format refers to items by their line in a lists file. Give --lists FILE."
         )
-    if format == "npz":
+    if format in ("npz", "parquet"):
         with writing(path) as stream:
-            npz.write(ranking, stream)
+            (npz.write if format == "npz" else tables.write)(ranking, stream)
         return
-    others: dict[str, Writer] = {"parquet": tables.write_parquet, "json": nested.write}
-    writer = others.get(format) or _TEXT_FORMATS[format][1]
+    writer = nested.write if format == "json" else _TEXT_FORMATS[format][1]
     with writing(path) as stream:
         for chunk in writer(ranking, format):
             stream.write(chunk.data)

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, get_args
 
@@ -27,7 +28,7 @@ from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.rows import pad_rows
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
-from rerank.names import Names, as_names, to_arrow, to_numpy
+from rerank.names import Names, distinct, to_arrow, to_numpy
 from rerank.ranking import Origin, Ranking, ScoreKind
 
 VERSION = 1
@@ -173,14 +174,22 @@ def read(path: PathLike, options: Options) -> Ranking:
     """All of a folder: ours, or one of Parquet runs, such as Spark and Dask write."""
     if has_manifest(path):
         folder = Folder(path, options)
+        with blaming(label(path)):
+            limits.check_lists(
+                len(folder.outline), max(1, folder.depth), 24 if folder.scored else 16
+            )
         items, scores = folder.take(np.arange(len(folder.outline)))
         return folder.outline.replace(items=items, scores=scores)
     files = sorted(Path(path).glob("[!_.]*.parquet"))
     if not files:
         raise FileError(label(path), None, "it is a folder without Parquet parts. Name a file.")
-    with _damage(label(path)):
-        table = pa.concat_tables(map_ordered(_load, files), promote_options="permissive")
-    return tables.from_table(label(path), table, options)
+    return tables.read(label(path), _each_open(files), options)
+
+
+def _each_open(files: Sequence[Path]) -> Iterator[tuple[str, BufferedReader]]:
+    for file in files:
+        with reading(file) as stream:
+            yield label(file), stream
 
 
 class Folder:
@@ -249,7 +258,7 @@ class Folder:
     def _names(self, what: str) -> Names:
         file = self._path / f"_{what}.parquet"
         with _damage(label(file)):
-            return as_names(_whole(_load(file)["name"].combine_chunks()))
+            return distinct(_load(file)["name"])
 
     def take(self, rows: Ints) -> tuple[Items, Floats | None]:
         """The lists in these rows, and their scores. Only the parts that hold them are read."""
@@ -295,7 +304,9 @@ def _rows(column: pa.ChunkedArray, fill: float) -> Array:
     lists = _whole(column.combine_chunks())
     if not (pa.types.is_integer(kind := lists.type.value_type) or pa.types.is_floating(kind)):
         raise ValueError(f"it has lists of {kind}, not of numbers")
-    return pad_rows(to_numpy(_whole(lists.flatten())), to_numpy(pc.list_value_length(lists)), fill)
+    lengths = to_numpy(pc.list_value_length(lists))
+    limits.check_lists(len(lengths), lengths.max(initial=0), 12)
+    return pad_rows(to_numpy(_whole(lists.flatten())), lengths, fill)
 
 
 def _whole(values: pa.Array) -> pa.Array:

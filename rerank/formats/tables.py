@@ -1,80 +1,135 @@
-"""Runs and judgments as records in Parquet files."""
+"""Runs and judgments as records in Parquet files, a batch at a time."""
 
-from collections.abc import Iterator
-from io import BufferedReader, BytesIO
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
 from rerank import interop, limits
-from rerank.errors import FileError, blaming
-from rerank.formats.options import Format, Options
+from rerank.errors import FileError, RerankError, blaming
+from rerank.formats.options import Options
+from rerank.formats.streams import file_size, read_all
+from rerank.formats.text import IN_PARTS
 from rerank.formats.trec import readable_scores
 from rerank.kernels.blocks import stream_blocks
-from rerank.kernels.types import PADDING, Array
-from rerank.names import take, to_arrow
+from rerank.kernels.rows import Growing
+from rerank.kernels.types import PADDING, Items
+from rerank.names import STRING, Names, encode, take, to_arrow
 from rerank.ranking import Origin, Ranking
+from rerank.runs import RECORD_BYTES, Run
+from rerank.vocabulary import Vocabulary
 
 PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what follows, since a name may start so too
+_BATCH = 1 << 18
+_SCHEMA = {"q_id": STRING, "doc_id": STRING, "rank": pa.int64(), "score": pa.float64()}  # ranx's
 
 
-def load_parquet(path: str, stream: BufferedReader) -> pa.Table:
+@contextmanager
+def _opened(path: str, stream: BufferedReader) -> Iterator[Any]:
+    """The file, if what it says of itself fits. Text that it stores once is read once."""
     from pyarrow.parquet import ParquetFile
 
-    data = stream.read()
+    data = None if (size := file_size(stream)) else read_all(stream)
+    source = stream if data is None else pa.BufferReader(data)
     try:
-        file = ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
-        # Repeated values take next to no room in the file, and some bytes each in memory.
-        unpacked = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
         with blaming(path):
-            limits.check_unpacked(len(data), unpacked, "save it in several smaller files.")
-            limits.check_memory(2 * unpacked, "reading it", "Work on fewer queries at a time.")
-        return file.read()
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            about = ParquetFile(source).metadata
+            groups = [about.row_group(number) for number in range(about.num_row_groups)]
+            chunks = [group.column(n) for group in groups for n in range(group.num_columns)]
+            # Repeated values take next to no room in the file, and some bytes each in memory.
+            values = sum(max(0, chunk.num_values) for chunk in chunks)
+            unpacked = sum(max(0, c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
+            way_out = "save it in several smaller files."
+            limits.check_unpacked(size or len(data or b""), unpacked, way_out)
+            limits.check_memory(16 * values, "reading it", IN_PARTS)
+            coded = {c.path_in_schema for c in chunks if c.has_dictionary_page}
+            coded -= {c.path_in_schema for c in chunks if "DELTA" in str(c.encodings)}
+            yield ParquetFile(
+                source,
+                metadata=about,
+                read_dictionary=sorted(coded),
+                page_checksum_verification=True,
+            )
+    except RerankError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, LookupError) as error:
         raise FileError(path, None, f"it is damaged or cut short ({error}).") from None
 
 
-def read_parquet(path: str, stream: BufferedReader, options: Options) -> Ranking:
-    return from_table(path, load_parquet(path, stream), options)
+def load_parquet(path: str, stream: BufferedReader) -> pa.Table:
+    with _opened(path, stream) as file:
+        table = file.read(use_threads=False)
+        table.validate(full=True)
+        return table
 
 
-def from_table(path: str, table: pa.Table, options: Options) -> Ranking:
+class _Ids:
+    """A column of ids. A batch's ids are spelled out only once each, however often they occur."""
+
+    def __init__(self, batch: int) -> None:
+        self._names, self._codes, self._count = Vocabulary(batch), Growing(np.int32), 0
+
+    def add(self, column: pa.Array) -> None:
+        names, numbers = encode(column)
+        self._names.add(names)
+        self._codes.add(numbers + self._count)
+        self._count += len(names)
+
+    def finish(self) -> tuple[Names, Items]:
+        names, numbers = self._names.finish()
+        return names, numbers[self._codes.view()]
+
+
+class Records:
+    """The records of some files. With `ranks`, those serve where scores are missing."""
+
+    def __init__(self, *, ranks: bool = True) -> None:
+        self._queries, self._items, self._scores = _Ids(1 << 18), _Ids(1 << 23), Growing(float)
+        self._ranks = ranks
+
+    def add(self, path: str, stream: BufferedReader) -> None:
+        with _opened(path, stream) as file:
+            columns = interop.column_names(file.schema_arrow.names, ranks=self._ranks)
+            for batch in file.iter_batches(_BATCH, columns=columns, use_threads=False):
+                batch.validate(full=True)
+                with interop.typed_columns(batch, columns) as (queries, items, scores):
+                    self._queries.add(queries)
+                    self._items.add(items)
+                self._scores.add(scores)
+                count = len(self._scores)
+                limits.check_memory(RECORD_BYTES * count, f"{count:,} records", IN_PARTS)
+
+    def run(self) -> Run:
+        return Run(*self._queries.finish(), *self._items.finish(), self._scores.view())
+
+
+def read(path: str, files: Iterable[tuple[str, BufferedReader]], options: Options) -> Ranking:
+    """The run in a file, or in all the files of a folder."""
+    records = Records()
+    for name, stream in files:
+        records.add(name, stream)
     with blaming(path):
-        return _ranking(
-            interop.from_records(*interop.columns_of(table)), options, Origin(path, "parquet")
+        arguments = interop.from_named_rows(
+            **records.run().sorted(), lists=options.lists, collection=options.collection
         )
+        return Ranking(**arguments, origin=Origin(path, "parquet"), copy=False)
 
 
-def _ranking(rows: interop.Arguments, options: Options, origin: Origin) -> Ranking:
-    return Ranking(
-        **interop.from_named_rows(**rows, lists=options.lists, collection=options.collection),
-        origin=origin,
-    )
-
-
-def write_parquet(ranking: Ranking, format: Format) -> Iterator[Array]:
-    """A row group at a time, under ranx's names, with scores that sort back into the same order."""
+def write(ranking: Ranking, stream: IO[bytes]) -> None:
     from pyarrow.parquet import ParquetWriter
 
     def records(block: slice) -> pa.Table:
-        listed = ranking.items[block] != PADDING
-        rows, ranks = np.nonzero(listed)
+        rows, ranks = np.nonzero(ranking.items[block] != PADDING)
         documents, scores = readable_scores(ranking, block, np.float64)
         queries = take(ranking.query_names, rows + block.start)
-        columns = queries, documents, to_arrow(ranks + 1), to_arrow(scores[listed])
-        return pa.table(dict(zip(("q_id", "doc_id", "rank", "score"), columns, strict=True)))
+        columns = [queries, documents, to_arrow(ranks + 1), to_arrow(scores[rows, ranks])]
+        return pa.table(columns, names=list(_SCHEMA))
 
-    def drained() -> Array:
-        written = np.frombuffer(sink.getvalue(), np.uint8)
-        sink.seek(0)
-        sink.truncate()
-        return written
-
-    sink = BytesIO()
-    with ParquetWriter(sink, records(slice(0, 1)).schema) as writer:
-        for table in stream_blocks(records, ranking.items.shape, cells=1 << 20):
+    if ranking.lengths.max() == 0:
+        raise RerankError("there are no results to write.")
+    with ParquetWriter(stream, pa.schema(_SCHEMA), write_page_checksum=True) as writer:
+        for table in stream_blocks(records, ranking.items.shape, 1 << 20):
             writer.write_table(table)
-            yield drained()
-    yield drained()

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from rerank.errors import FileError, blaming, rows_as_lines
 from rerank.evaluation.classes import Classes
@@ -21,8 +22,9 @@ from rerank.formats.text import (
     check_not_comment,
     check_words,
 )
-from rerank.names import matches, name_of, split_last, take
+from rerank.names import matches, name_of, split_last, take, to_arrow
 from rerank.ranking import Ranking
+from rerank.runs import Run
 
 _QRELS_SHAPE = "Lines of qrels are: query 0 document grade; the 0 may be left out of all."
 
@@ -51,11 +53,11 @@ def read_qrels(path: PathLike) -> Qrels:
     """Read judgments: TREC's `query 0 document grade`, BEIR's TSV, ranx's JSON, or Parquet."""
     with reading(path) as stream, blaming(label(path)):
         if stream.peek(8).startswith(tables.PARQUET_MAGIC):
-            return Qrels.from_frame(tables.load_parquet(label(path), stream))
+            records = tables.Records(ranks=False)
+            records.add(label(path), stream)
+            return _as_qrels(records.run())
         if nested.looks_like(stream):
-            run = nested.load(label(path), stream)
-            queries, items = take(run.query_names, run.queries), take(run.item_names, run.items)
-            return Qrels(queries, items, run.scores)
+            return _as_qrels(nested.load(label(path), stream))
         block = Text(label(path), stream).whole()
     separator = _qrels_separator(block.head(1))
     first = block.head(1).fields(separator)
@@ -70,6 +72,14 @@ def read_qrels(path: PathLike) -> Qrels:
     grades = fields.floats(_QRELS_SHAPE, column=width - 1)
     with rows_as_lines(fields.path, fields.lines):
         return Qrels(fields.column(0), fields.column(width - 2), grades)
+
+
+def _as_qrels(run: Run) -> Qrels:
+    queries, items = (
+        pa.DictionaryArray.from_arrays(to_arrow(numbers), names)
+        for numbers, names in ((run.queries, run.query_names), (run.items, run.item_names))
+    )
+    return Qrels(queries, items, run.scores)
 
 
 def _qrels_separator(first: Block) -> Separator:
