@@ -6,6 +6,7 @@ Linux hands out memory that it does not have, and kills the program minutes late
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from rerank.errors import RerankError
@@ -38,12 +39,17 @@ def memory() -> float:
         return 2.0**47
     import resource
 
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return min(_installed(), cap) if cap > 0 else _installed()
+
+
+@cache
+def _installed() -> int:
     found = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    found.append(resource.getrlimit(resource.RLIMIT_AS)[0])
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
             found.append(int(Path(path).read_text()))
-    return min(limit for limit in found if limit > 0)
+    return min(found)
 
 
 def check_memory(needed: float, job: str, way_out: str) -> None:

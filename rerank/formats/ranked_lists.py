@@ -26,6 +26,7 @@ from rerank.kernels.rows import Growing
 from rerank.kernels.types import PADDING, Array, Ints, Items
 from rerank.names import (
     Names,
+    Spellings,
     as_names,
     matches,
     name_of,
@@ -128,11 +129,12 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     first = int(format == "numeric1")
     if names is None and ranking.n_items < ranking.items.size:  # each number is spelled only once
         names = as_names(np.arange(ranking.n_items + first))
+    spellings = Spellings(names)
 
     def lines(block: slice) -> Array:
         items = ranking.items[block]
         return as_lines(
-            join_rows(take(names, items[items != PADDING] + first), ranking.lengths[block])
+            join_rows(spellings.of(items[items != PADDING] + first), ranking.lengths[block])
         )
 
     return stream_blocks(lines, ranking.items.shape)
