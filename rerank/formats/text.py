@@ -39,8 +39,8 @@ NO_LINE = rf"^$|^{_SPACE}|{_SPACE}$|[\r\n\x00]"
 WHOLE = r"^-?(0|[1-9]\d{0,8})$"
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _BLANK = re.compile(r'[\s,;"]*')  # with a spreadsheet's empty cells
-# A comment (but not a spreadsheet's #N/A), or Excel's hint at the separator.
-_COMMENT = re.compile(r'[ \t"]*#(?!N/A|[A-Z/0]+[!?])|sep=.$')
+# Blank lines, comments (but not a spreadsheet's #N/A), and Excel's hint at the separator.
+_SKIPPED = re.compile(r'(?:[\s,;"]*\n|[ \t"]*#(?!N/A|[A-Z/0]+[!?]).*\n|sep=.\n)++')
 _EMPTY_CELL = "a cell is empty. Fill it in, or remove the title or header."
 _COMMAS_TO_TABS = bytes.maketrans(b",;", b"\t\t")
 _COMMAS_TO_SPACES = bytes.maketrans(b',;"', b"   ")
@@ -248,18 +248,9 @@ def is_blank(line: str) -> bool:
     return bool(_BLANK.fullmatch(line))
 
 
-def _is_skipped(line: str) -> bool:
-    return is_blank(line) or bool(_COMMENT.match(line))
-
-
 def _skip_comments(data: bytes) -> bytes:
-    start = 0
-    while start < len(data):
-        end = data.index(b"\n", start) + 1
-        if not _is_skipped(data[start : end - 1].decode()):
-            break
-        start = end
-    return data[start:]
+    top = _SKIPPED.match(data.decode())
+    return data[len(top[0].encode()) :] if top else data
 
 
 def join_rows(values: Names, lengths: Ints) -> Names:
@@ -289,5 +280,5 @@ def check_words(names: Names | None, format: str) -> None:
 
 
 def check_not_comment(first: str) -> None:
-    if _is_skipped(first):
+    if _SKIPPED.match(f"{first}\n"):
         raise RerankError(f"a file that starts with {first!r} would read as a comment. Use npz.")
