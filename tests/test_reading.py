@@ -231,6 +231,15 @@ def test_accents_match_whether_joined_or_apart(read):
     assert rerank.evaluate(pair, rerank.Classes.from_labels([joined, apart]), "p@2")["p@2"] == 1
 
 
+def test_a_contest_s_files_meet_whatever_their_accents(files):
+    for folder in ("tags_test", "features_test"):
+        Path(folder).mkdir()
+    Path("tags_test/cafe\u0301.txt").write_bytes("food:cre\u0300me\r\n".encode())
+    Path("features_test/f_test.csv").write_bytes("images/caf\xe9.jpg,1,2.5\n".encode())
+    gallery = rerank.read_dataset(".").gallery
+    assert (gallery.names, gallery.tags) == (["caf\xe9.jpg"], [["food:cr\xe8me"]])
+
+
 def test_a_row_of_totals_is_no_item(files):
     files(a="a,1,2\nb,3,4\nTotal,4,6\n", b="a,1,2\nb,3,4\ntotal,9,9\n")
     with pytest.raises(RerankError, match="line 3: this row sums up"):

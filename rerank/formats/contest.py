@@ -53,7 +53,12 @@ def read_dataset(folder: PathLike, *, cache: bool = False) -> Dataset:
 
 def _read(path: Path) -> str:
     with reading(path) as stream:
-        return unicodedata.normalize("NFC", decode(read_all(stream), str(path), 1).decode())
+        return _joined(decode(read_all(stream), str(path), 1).decode())
+
+
+def _joined(text: str) -> str:
+    """With each accent as part of its letter. macOS stores the two apart."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _counting_order(stems: Iterable[str]) -> list[str]:
@@ -67,7 +72,7 @@ def _files(folder: Path, *suffixes: str) -> dict[str, Path]:
     """A folder's files by stem, without the hidden ones that archives and file managers add."""
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
     found = {
-        name.removesuffix(".gz").rpartition(".")[0]: name
+        _joined(name.removesuffix(".gz").rpartition(".")[0]): name
         for name in names
         if name.lower().removesuffix(".gz").endswith(suffixes) and not name.startswith(".")
     }
@@ -127,9 +132,9 @@ def _rows(path: Path) -> tuple[dict[str, tuple[int, str]], Array]:
     """Each image's row and file name by its stem, and the vectors."""
     table = read_features(path, named=True)
     files = [PureWindowsPath(name) for name in take(table.names, np.arange(len(table))).to_pylist()]
-    rows = {file.stem: (row, file.name) for row, file in enumerate(files)}
+    rows = {_joined(file.stem): (row, file.name) for row, file in enumerate(files)}
     if len(rows) < len(files):
-        twice = next(file for row, file in enumerate(files) if rows[file.stem][0] != row)
+        twice = next(file for row, file in enumerate(files) if rows[_joined(file.stem)][0] != row)
         raise FileError(str(path), None, f"image {twice.stem} has two rows. Keep one.")
     if max(table.vectors.max(), -float(table.vectors.min())) > float(np.finfo(np.float32).max):
         raise FileError(str(path), None, "a value is beyond 3e38. Correct it, or scale them all.")
