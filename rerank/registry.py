@@ -252,7 +252,7 @@ def find(name: str, *kinds: Kind) -> Method:
     plugins.discover()
     if method := _lookup(kinds, name):
         return method
-    wanted = " or ".join(kinds)
+    wanted = " or ".join(kinds) if len(kinds) < 3 else "method"
     for kind in get_args(Kind):
         if name in names(kind):
             raise RerankError(f"{name} is a {kind}, and a {wanted} is needed here.")

@@ -2,11 +2,16 @@
 
 import numpy as np
 import pytest
-from samples import ITEMS, blobs, collection, dense
+from samples import ITEMS, blobs, collection, dense, renumbered
 
 import rerank
 from rerank import Classes, Ranking, RerankError
 
+COLLECTION_RERANKERS = [
+    m.name
+    for m in rerank.methods("reranker")
+    if m.built_in and "collection" in m.needs and "features" not in m.parameters
+]
 COLLECTION_FUSERS = [m.name for m in rerank.methods("fuser") if "collection" in m.needs]
 
 
@@ -52,6 +57,18 @@ def test_k_reciprocal(depth, k1, k2):
     result = rerank.refine(ranking, f"k-reciprocal:k1={k1},k2={k2},lambda=0.3")
     assert 1 - result.scores == pytest.approx(np.take_along_axis(final, result.items, 1), abs=1e-5)
     assert 1 - result.scores == pytest.approx(np.sort(final)[:, : ranking.depth], abs=1e-5)
+
+
+@pytest.mark.parametrize("method", COLLECTION_RERANKERS)
+def test_built_in_methods_promise_more_than_the_checks_ask(method):
+    """Not even ties follow item numbers, and infinite distances give finite scores."""
+    ranking = Ranking(collection(depth=20, classes=16).items)
+    new = np.random.default_rng(1).permutation(len(ranking))
+    expected = renumbered(rerank.refine(ranking, method), new)
+    # Sums may round differently in another order, and so swap a few all but equal scores.
+    assert (rerank.refine(renumbered(ranking, new), method).items == expected.items).mean() > 0.998
+    scores = rerank.refine(Ranking.from_distances(np.where(np.eye(4), 0, np.inf)), method).scores
+    assert scores is None or np.isfinite(scores).all()
 
 
 @pytest.mark.parametrize("method", ["cprr", "diffusion", "k-reciprocal"])

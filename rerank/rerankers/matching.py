@@ -33,7 +33,7 @@ def sinkhorn(ranking: Ranking, *, temperature: Positive = 0.1, iterations: Count
     return ranking.reorder(logits + np.log(factor)[ranking.items], as_scores=True)
 
 
-@reranker(needs="scores")
+@reranker(needs="scores", quadratic=True)
 def assignment(ranking: Ranking) -> Ranking:
     """Put first each query's item in the one-to-one matching with the highest total score.
 

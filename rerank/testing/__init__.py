@@ -107,7 +107,8 @@ def _report(step: Step, skip: Collection[str]) -> Report:
             findings[name] = Finding(None, f"not run until {unmet[0]!r} passes")
         else:
             try:
-                findings[name] = Finding(True, check(subject))
+                seen = check(subject)
+                findings[name] = Finding(True, seen) if seen else Finding(None, "does not apply")
             except (Fault, PluginError, RerankError) as error:
                 findings[name] = Finding(False, str(error))
     return Report(f"{subject.step.spec} ({subject.kind})", findings)

@@ -1,4 +1,4 @@
-"""The checks. Each returns what it saw, or raises a Fault that says what to change."""
+"""The checks. Each returns what it saw, or None if it does not apply, or raises a Fault."""
 
 import copy
 from collections.abc import Callable
@@ -135,9 +135,9 @@ def same_twice(subject: Subject) -> str:
     return "the same result twice"
 
 
-def any_threads(subject: Subject) -> str:
+def any_threads(subject: Subject) -> str | None:
     if subject.kind == "ranker":  # its threads are those of BLAS, whose last digits vary with them
-        return "does not apply"
+        return None
     sample, results = samples.large(1700, depth=40), []  # enough for several blocks
     for count in (1, 3):
         with threads(count):
@@ -195,9 +195,9 @@ def odd_inputs(subject: Subject) -> str:
     raise Fault(f"On {first}:\n{failures[first]}\n{cure}{also}")
 
 
-def per_query(subject: Subject) -> str:
+def per_query(subject: Subject) -> str | None:
     if not (subject.method.per_query or subject.kind == "metric") or not subject.takes_any_queries:
-        return "does not apply"
+        return None
     whole = subject.ordinary.queries(np.arange(40))
     rows = np.arange(0, 40, 8)
     together = subject.run(whole.copy())
@@ -232,7 +232,7 @@ def effect(subject: Subject) -> str:
     return f"{start}MAP {before:.4f} → {after:.4f} ({round(after, 4) - round(before, 4):+.4f})"
 
 
-CHECKS: dict[str, tuple[Callable[[Subject], str], tuple[str, ...]]] = {
+CHECKS: dict[str, tuple[Callable[[Subject], str | None], tuple[str, ...]]] = {
     "output": (valid_output, ()),
     "input": (input_unchanged, ("output",)),
     "repeatable": (same_twice, ("output",)),

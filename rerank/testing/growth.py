@@ -93,8 +93,12 @@ def time_growth(subject: Subject) -> str:
     def measure(size: int) -> float:
         return 1000 * _seconds(subject, subject.large(size))
 
+    def enough(growth: _Growth) -> bool:
+        # In the smallest collection, wide neighbourhoods are cut short, which looks like growth.
+        return growth.costs[1] > 1000 * _PATIENCE * (10 if growth.sizes[0] == _SIZES[0] else 1)
+
     subject.run(subject.large(_SIZES[0]))
-    growth = _climb(measure, "ms", lambda growth: growth.costs[1] > 1000 * _PATIENCE)
+    growth = _climb(measure, "ms", enough)
     if subject.method.quadratic:
         return f"{growth}; declared quadratic"
     if growth.power > _TIME_POWER:  # once more, in case something else was to blame
