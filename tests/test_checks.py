@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("own_registry")
 
 QUICKER = {
     "rdp": "rdp:t=3",
-    "cas": "cas:k2=10,k3=10,k5=10",
+    "cas": "cas:k1=3,k2=6,k3=6,k4=3,k5=6",
 }
 
 
@@ -32,6 +32,8 @@ def test_built_in_methods(method):
         method.kind == "fuser" and "collection" in method.needs
     ):  # its re-ranker has the same kernels
         slow = ["threads"]
+    if method.name == "joint":  # every run trains it, and test_rankers.py covers these
+        slow = ["renumbering", "odd inputs", "per query"]
     assert_sound(QUICKER.get(method.name, method.name), kind=method.kind, skip=["time", *slow])
 
 
