@@ -177,12 +177,12 @@ def matches(names: Names, pattern: str) -> Bools:
 
 def distinct(ids: NamesLike) -> Names:
     """The ids as text, after checking that none is repeated."""
-    names = as_names(ids)
-    unique, numbers = encode(names)
-    if len(unique) < len(names):
-        row = int(np.argmax(numbers != np.arange(len(names))))
-        raise RowError(row, f"the name {name_of(names, row)!r} occurs twice. Keep one of them.")
-    return names
+    unique, numbers = encode(ids)
+    if len(unique) < len(numbers):
+        row = int(np.argmax(numbers != np.arange(len(numbers))))
+        name = name_of(unique, numbers[row])
+        raise RowError(row, f"the name {name!r} occurs twice. Keep one of them.")
+    return ids if isinstance(ids, pa.LargeStringArray) else unique
 
 
 def split_last(values: Names, mark: str) -> tuple[Names, Names]:

@@ -2,8 +2,11 @@
 
 import random
 from contextlib import suppress
+from itertools import product
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import rerank
@@ -92,3 +95,52 @@ def test_a_vocabulary_numbers_names_as_a_dict_does(monkeypatch, collide):
     expected = [theirs.setdefault(name, len(theirs)) for block in blocks for name in block]
     names, numbers = ours.finish()
     assert (names.to_pylist(), numbers.tolist()) == (list(theirs), expected)
+
+
+@pytest.mark.parametrize(
+    ("reader", "content"),
+    [
+        (rerank.read, "\x0c"),
+        (rerank.read_qrels, "\x1c\n\x1c\n3"),
+        (rerank.read_features, ",\n\x1c\n"),
+        (rerank.read_features, "\x85"),
+        (rerank.read_features, "s=;\x85;"),
+        (rerank.read_features, "4sep=;,\n"),
+        (rerank.read_features, "5\x05 \t"),
+        (rerank.read_features, "name,x\n,"),
+        (rerank.read_features, 'a;1\n"b;"\x85";1.5;$\n'),
+    ],
+)
+def test_text_that_once_crashed_is_refused(files, reader, content):
+    files(a=content)
+    with pytest.raises(RerankError, match=r"a\.txt"):
+        reader("a.txt")
+
+
+def test_every_changed_byte_of_a_parquet_footer_is_refused_or_harmless(files):
+    """One of them aborted the interpreter, and those in names were not UTF-8."""
+    rerank.write(Ranking.from_lists({"q": ["a", "b"]}), "a.parquet")
+    sound, refused = Path("a.parquet").read_bytes(), 0
+    start = len(sound) - 8 - int.from_bytes(sound[-8:-4], "little")
+    for at, value in product(range(start, start + 200), (0, 0xB2)):
+        files(a=sound[:at] + bytes([value]) + sound[at + 1 :])
+        try:
+            targets.checks.ranking(rerank.read("a.txt"))
+        except RerankError:
+            refused += 1
+    assert refused > 100
+
+
+def test_two_columns_of_one_name_are_refused():
+    table = pa.table([["q"], ["a"], ["b"], [1]], names=["qid", "docno", "docno", "score"])
+    with pytest.raises(RerankError, match="two columns are named 'docno'"):
+        Ranking.from_frame(table)
+
+
+@pytest.mark.parametrize("first", ["1,", "=1+1,x", "only one cell"])
+def test_a_sample_submission_gives_only_a_sound_header(files, first):
+    for name, content in (seeds.FOLDER | {"set/sample_submission.csv": first}).items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content)
+    rerank.write(rerank.rank(rerank.read_dataset("set"), "tags"), "out.csv")
+    assert Path("out.csv").read_text().startswith("Descritpion_ID,Top_20_Image_IDs\n0.txt,")

@@ -3,7 +3,9 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow.parquet import write_table
 from samples import DISTANCES, ITEMS, NAMES, SIX, collection, lines
 
 import rerank
@@ -238,6 +240,14 @@ def test_a_contest_s_files_meet_whatever_their_accents(files):
     Path("features_test/f_test.csv").write_bytes("images/caf\xe9.jpg,1,2.5\n".encode())
     gallery = rerank.read_dataset(".").gallery
     assert (gallery.names, gallery.tags) == (["caf\xe9.jpg"], [["food:cr\xe8me"]])
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_reads_however_it_stores_text(files, encoding):
+    table = pa.table({"qid": ["r", "q", "r"], "docno": ["é", "b", "b"], "score": [1, 2, 3]})
+    encodings = {"qid": encoding, "docno": encoding}
+    write_table(table, "a", use_dictionary=False, column_encoding=encodings, row_group_size=2)
+    assert rerank.read("a").to_dict() == {"r": {"b": 3, "é": 1}, "q": {"b": 2}}
 
 
 def test_a_row_of_totals_is_no_item(files):

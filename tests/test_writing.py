@@ -90,6 +90,9 @@ def test_names_stay_text_in_a_spreadsheet(files):
         (Ranking.from_lists([["a"], [], ["b"]]), "named", "no results"),
         (Ranking.from_lists([["a", "b"]]), "numeric", "--lists"),
         (Ranking([[0, 1]]), "named", "--lists"),
+        (Ranking.from_lists([["a,b"], ["c"]]), "named", "split at its comma"),
+        (Ranking.from_lists({"1": ["a"], "my_id": ["a"]}), "submission", "second header"),
+        (Ranking.from_lists({"q": []}), "parquet", "no results"),
         (Ranking([[0, 1]]), "trek", "Did you mean 'trec'"),
     ],
 )

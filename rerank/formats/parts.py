@@ -258,7 +258,7 @@ class Folder:
     def _names(self, what: str) -> Names:
         file = self._path / f"_{what}.parquet"
         with _damage(label(file)):
-            return distinct(_load(file)["name"])
+            return distinct(_load(file)["name"].combine_chunks())
 
     def take(self, rows: Ints) -> tuple[Items, Floats | None]:
         """The lists in these rows, and their scores. Only the parts that hold them are read."""

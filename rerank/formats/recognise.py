@@ -85,7 +85,7 @@ def _separator(head: Block, options: Options) -> Separator:
 
 def _check_tabs_or_spaces(head: Block, words: Fields, options: Options) -> None:
     """Between tabs, a space may be part of a name. One tab alone only sets the query off."""
-    if options.format is None and matches(words.values, NUMBER).mean() <= 0.5:
+    if options.format is None and 2 * matches(words.values, NUMBER).sum() <= len(words.values):
         lines, numbers = head.lines()
         if (both := matches(lines, r"\t\s*\S.*\t") & matches(lines, r"\S +\S")).any():
             cause = (

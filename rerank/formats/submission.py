@@ -154,6 +154,8 @@ def _cells(values: Names) -> Names:
 def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     check_words(ranking.item_names, format)
     check_names(ranking.query_names, NO_LINE, "cannot be written to a submission.")
+    first = take(ranking.query_names, np.arange(min(4, len(ranking))))
+    check_names(first, _HEADING.pattern, "would read as a second header. Rename that query.")
     if ranking.lengths.max() == 0:
         raise RerankError("there are no results to write.")
 

@@ -36,23 +36,22 @@ def _opened(path: str, stream: BufferedReader) -> Iterator[Any]:
     source = stream if data is None else pa.BufferReader(data)
     try:
         with blaming(path):
+            # A column's own figures would say more, but asking a damaged file for them aborts.
             about = ParquetFile(source).metadata
             groups = [about.row_group(number) for number in range(about.num_row_groups)]
-            chunks = [group.column(n) for group in groups for n in range(group.num_columns)]
             # Repeated values take next to no room in the file, and some bytes each in memory.
-            values = sum(max(0, chunk.num_values) for chunk in chunks)
-            unpacked = sum(max(0, c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
+            values = about.num_columns * sum(max(0, group.num_rows) for group in groups)
+            unpacked = max(8 * values, sum(max(0, group.total_byte_size) for group in groups))
             way_out = "save it in several smaller files."
             limits.check_unpacked(size or len(data or b""), unpacked, way_out)
             limits.check_memory(16 * values, "reading it", IN_PARTS)
-            coded = {c.path_in_schema for c in chunks if c.has_dictionary_page}
-            coded -= {c.path_in_schema for c in chunks if "DELTA" in str(c.encodings)}
-            yield ParquetFile(
-                source,
-                metadata=about,
-                read_dictionary=sorted(coded),
-                page_checksum_verification=True,
-            )
+            texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+            file = ParquetFile(source, read_dictionary=texts, page_checksum_verification=True)
+            try:
+                next(file.iter_batches(1, use_threads=False), None)
+            except (OSError, pa.ArrowNotImplementedError):  # as with text stored as differences
+                file = ParquetFile(source, page_checksum_verification=True)
+            yield file
     except RerankError:
         raise
     except (pa.ArrowException, OSError, ValueError, LookupError) as error:
