@@ -8,6 +8,7 @@ from rerank.errors import PluginError, RerankError
 from rerank.evaluation import Evaluation, evaluate
 from rerank.evaluation.classes import Classes
 from rerank.evaluation.correlation import correlate
+from rerank.evaluation.estimates import estimate
 from rerank.evaluation.judged import Judged
 from rerank.evaluation.qrels import Answers, Qrels
 from rerank.evaluation.significance import compare
@@ -68,6 +69,7 @@ __all__ = [
     "compare",
     "correlate",
     "encode_images",
+    "estimate",
     "evaluate",
     "fit",
     "fuse",

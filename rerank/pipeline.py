@@ -19,7 +19,7 @@ Depth = int | Literal["all"] | None
 Chain = str | Sequence[str]
 
 DEFAULT_FUSER = "rrf"
-DEFAULT_RERANKER = "diffusion"
+DEFAULT_RERANKER = "auto"
 MATRIX_DEPTH = 1000
 
 
@@ -58,7 +58,7 @@ def refine(
 
     Args:
         ranking: The input.
-        method: A re-ranker such as "diffusion" or "diffusion:k=10", or a list to run in order.
+        method: A re-ranker such as "auto" or "diffusion:k=10", or a list to run in order.
         depth: As in `fuse`.
         settings: Parameters of the re-ranker, or of the first in a list.
     """

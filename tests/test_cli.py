@@ -61,7 +61,7 @@ def test_the_classes_file_can_give_the_order(six, cli):
 def test_a_truth_adds_a_table_and_changes_no_data(six, cli):
     scored = cli("refine named.txt --classes classes.txt")
     assert scored.stdout == cli("refine named.txt").stdout
-    assert all(word in scored.stderr for word in ("named.txt", "diffusion", "0.9583", "UDLF"))
+    assert all(word in scored.stderr for word in ("named.txt", "auto", "0.9583", "UDLF"))
 
 
 def test_paths_are_not_markup(six, cli):
@@ -95,7 +95,7 @@ def test_knn(files, cli):
         ("fuse named.txt named.txt -o no/where", "cannot write it"),
         ("fuse named.txt named.txt --depth few", "whole number"),
         ("fuse named.txt named.txt --weights 1,x", "weights must be numbers"),
-        ("eval named.txt", "--classes FILE"),
+        ("eval named.txt --metrics map", "--classes FILE"),
         ("eval named.txt --classes classes.txt --qrels classes.txt", "give one of"),
         ("methods rff", "Did you mean 'rrf'"),
         ("fuze", "Did you mean 'fuse'"),

@@ -93,7 +93,11 @@ def test_json_for_queries_classes_and_tests(both, cli):
 
 
 def test_without_a_truth_inputs_are_correlated(six, cli):
-    found = json.loads(cli("eval named.txt numeric.txt --lists lists.txt --json").stdout)
+    found = json.loads(
+        cli(
+            "eval named.txt numeric.txt --lists lists.txt --json --metrics rbo,kendall,jaccard@10"
+        ).stdout
+    )
     assert found["named.txt"]["numeric.txt"] == pytest.approx(
         {"rbo": 1, "kendall": 1, "jaccard@10": 1}
     )

@@ -66,7 +66,7 @@ class _Messages(logging.Handler):
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExample:\n  rerank fuse a.txt b.txt -m rrf -m diffusion -o best.txt",
+    epilog="\b\nExample:\n  rerank fuse a.txt b.txt -m auto -o best.txt",
 )
 @click.version_option(__version__, message="rerank %(version)s")
 def main() -> None:

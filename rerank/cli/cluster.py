@@ -14,9 +14,6 @@ from rerank.cluster.sources import Stored
 from rerank.formats import parts
 from rerank.formats.options import Options
 
-LISTS = click.Path(allow_dash=True)
-"""A file of lists, or a folder of parts."""
-
 
 def cluster_option(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add --cluster. The command gets a `Cluster`, or None."""

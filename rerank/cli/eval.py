@@ -8,11 +8,11 @@ import click
 import rerank
 from rerank import Cluster, Evaluation, Ranking, RerankError
 from rerank.cli import display, options, scores
-from rerank.cli.cluster import LISTS, cluster_option, score, stored
+from rerank.cli.cluster import cluster_option, score, stored
 from rerank.cli.options import Inputs
-from rerank.cli.tables import Style
+from rerank.cli.tables import Cell, Figure, Style, Table
 from rerank.cli.truth import Scoring, truth_options
-from rerank.evaluation.significance import Test
+from rerank.evaluation.significance import Test, describe
 from rerank.pipeline import Depth, checked_depth
 
 
@@ -20,7 +20,7 @@ from rerank.pipeline import Depth, checked_depth
     "eval",
     epilog=options.example("rerank eval a.txt b.txt --classes classes.txt --metrics map,p@20"),
 )
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=LISTS)
+@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
 @truth_options
 @click.option(
     "--as",
@@ -55,23 +55,27 @@ def command(
 ) -> None:
     """Score rankings against a ground truth, and compare them.
 
-    Without a truth, it tells how alike the inputs are, by rbo, kendall and jaccard@k.
+    Without a truth, it estimates which input is best, or with --metrics rbo,kendall,jaccard@10
+    tells how alike they are.
     """
     style, paths = "json" if as_json else style, tuple(dict.fromkeys(paths))
-    if len(paths) == 1 and not scoring.has_truth:
+    if not scoring.has_truth and (per or test or (scoring.metrics and len(paths) == 1)):
         raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
     limit = checked_depth(depth, None)
     if cluster is None:
         rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
         if not scoring.has_truth:
-            return _correlations(dict(zip(paths, rankings, strict=True)), scoring.metrics, style)
+            named = dict(zip(paths, rankings, strict=True))
+            if scoring.metrics:
+                return _correlations(named, scoring.metrics, style)
+            return _estimates(named, style)
         evaluations = scoring.score(rankings)
     elif scoring.has_truth:
         evaluations = score(cluster, stored(paths, inputs, limit, limit), scoring)
     else:
         raise RerankError(
             "only scoring against a truth distributes. Give --classes, --qrels or --answers; to "
-            "see how alike the inputs are, leave out --cluster."
+            "go without a truth, leave out --cluster."
         )
 
     found = dict(zip(paths, evaluations, strict=True))
@@ -98,7 +102,23 @@ def _nested(found: dict[str, Any], headings: list[str], style: Style) -> None:
         scores.breakdown(found, headings).show(style)
 
 
-def _correlations(rankings: dict[str, Ranking], measures: str | None, style: Style) -> None:
+def _estimates(rankings: dict[str, Ranking], style: Style) -> None:
+    found = dict(zip(rankings, rerank.estimate(list(rankings.values())), strict=True))
+    if style == "json":
+        _print_json(found)
+    else:
+        rows: list[list[Cell]] = [[path, *map(Figure, row.values())] for path, row in found.items()]
+        Table(["input", *next(iter(found.values()))], rows).show(style)
+    display.notes(
+        [
+            "These are estimates from the lists alone, not scores. Higher suggests better.",
+            "To score them, give --classes, --qrels or --answers. To see how alike they are, give "
+            "--metrics rbo.",
+        ]
+    )
+
+
+def _correlations(rankings: dict[str, Ranking], measures: str, style: Style) -> None:
     found: dict[str, Any] = {}
     for a, b in combinations(rankings, 2):
         found.setdefault(a, {})[b] = rerank.correlate(rankings[a], rankings[b], measures)
@@ -118,6 +138,5 @@ def _means(found: dict[str, Evaluation], test: Test | None, style: Style) -> Non
     if test:
         click.echo(nl=style in ("table", "csv"))
         scores.differences(compared).show(style)
-    correction = "Tukey's test" if test == "tukey" else f"paired {test} test, Holm-corrected"
-    legend = [f"* best; ± 95% interval; wins/ties/losses; p: {correction}"] if test else []
+    legend = [f"* best; ± 95% interval; wins/ties/losses; p: {describe(test)}"] if test else []
     return scores.explain(rows, *legend, stderr=style != "table")

@@ -5,17 +5,15 @@ import click
 import rerank
 from rerank import Cluster, RerankError
 from rerank.cli import display, options
-from rerank.cli.cluster import LISTS, cluster_option, deliver_from, folder, score, stored
+from rerank.cli.cluster import cluster_option, deliver_from, folder, score, stored
 from rerank.cli.options import Data, Inputs, Output
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.calls import check_distributes
 from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
 
 
-@click.command(
-    "fuse", epilog=options.example("rerank fuse a.txt b.txt -m rrf -m diffusion -o best.txt")
-)
-@click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=LISTS)
+@click.command("fuse", epilog=options.example("rerank fuse a.txt b.txt -m auto -o best.txt"))
+@click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=options.FILE)
 @options.method_option(DEFAULT_FUSER, "A fuser", "add re-rankers")
 @click.option("--weights", metavar="2,1", help="How much each input counts.")
 @click.option("--model", type=options.FILE, help="What `rerank tune` learned, for a trained fuser.")
@@ -42,6 +40,7 @@ def command(
     settings: dict[str, Any] = {} if weights is None else {"weights": weights}
     if model is not None:
         settings["model"] = rerank.read_model(model)
+    by_default = not (methods or model)
     methods = methods or (tuple(settings["model"].chain) if model else (DEFAULT_FUSER,))
     steps = plan(methods, "fuser", **settings)
     settings |= data.read(inputs) | {"depth": output.depth}
@@ -56,4 +55,6 @@ def command(
     before = dict(zip(paths, scoring.score(rankings), strict=False))
     display.stage("Fusing")
     result = rerank.fuse(rankings, methods, **settings)
+    if by_default and result.collection:
+        result = result.noted("These are collections: -m auto weighs them and re-ranks the result.")
     return deliver(result, title(methods), before, output, scoring)

@@ -22,7 +22,7 @@ from rerank.plugins import load_from_environment
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-FILE = click.Path(dir_okay=False, allow_dash=True)
+FILE = click.Path(allow_dash=True)
 FORMATS = click.Choice(get_args(Format))
 
 

@@ -6,7 +6,7 @@ import click
 import rerank
 from rerank import Cluster, Evaluation, Ranking, RerankError
 from rerank.cli import display, options
-from rerank.cli.cluster import LISTS, cluster_option, deliver_from, folder, score, stored
+from rerank.cli.cluster import cluster_option, deliver_from, folder, score, stored
 from rerank.cli.options import Data, Inputs, Output
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.calls import check_distributes
@@ -21,11 +21,11 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth, plan, title
         "rerank refine a.txt -m k-reciprocal:k1=30 --classes classes.txt -o b.txt"
     ),
 )
-@click.argument("source", metavar="A", type=LISTS)
+@click.argument("source", metavar="A", type=options.FILE)
 @options.method_option(DEFAULT_RERANKER, "A re-ranker", "run several in order")
 @click.option(
     "--gallery",
-    type=LISTS,
+    type=options.FILE,
     help="The gallery's own lists. A then holds other queries, and each is treated alone.",
 )
 @click.option(

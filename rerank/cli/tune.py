@@ -6,7 +6,7 @@ import click
 import rerank
 from rerank import Cluster, RerankError
 from rerank.cli import display, options
-from rerank.cli.cluster import LISTS, cluster_option, stored
+from rerank.cli.cluster import cluster_option, stored
 from rerank.cli.options import Data, Inputs
 from rerank.cli.tables import Cell, Figure, Table
 from rerank.cli.truth import Scoring, truth_options
@@ -19,7 +19,7 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
     "tune",
     epilog=options.example("rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10"),
 )
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=LISTS)
+@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
 @click.option(
     "-m",
     "--method",

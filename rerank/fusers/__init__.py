@@ -1,6 +1,7 @@
 """The built-in fusers, and the module that holds each. Some live with their re-ranker."""
 
 MODULES = {
+    "auto": "auto",
     "bayesfuse": "trained",
     "borda": "borda",
     "combanz": "comb",

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from rerank.kernels.blocks import map_blocks, thread_count
+from rerank.kernels.blocks import map_blocks, stream_blocks, thread_count
 from rerank.kernels.jit import Scratch, kernel
-from rerank.kernels.types import ABSENT, PADDING, Array, Ints, Items
+from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 
 if TYPE_CHECKING:
     Graph: TypeAlias = csr_array[Any, tuple[int, int]]
@@ -79,6 +79,85 @@ def check_fit(items: Items, shape: tuple[int, int]) -> None:
         )
     if items.size and not PADDING <= items.min() <= items.max() < shape[1]:
         raise ValueError(f"the lists name items outside the graph's {shape[1]} columns")
+
+
+@kernel
+def _scale(
+    graph: Rows,
+    first: int,
+    by_row: Array,
+    by_column: Array,
+    out_lengths: Ints,
+    out_columns: Items,
+    out_values: Array,
+) -> int:
+    starts, columns, values = graph
+    written = np.uint64(0)
+    for row in range(first, first + len(out_lengths)):
+        before = written
+        for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            value = values[edge] * by_row[row] * by_column[np.uint32(columns[edge])]
+            out_columns[written], out_values[written] = columns[edge], value
+            written += np.uint64(value != 0)
+        out_lengths[row - first] = written - before
+    return int(written)
+
+
+def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
+    """The graph with each row, or each column, multiplied by a factor of its own. Zeros go."""
+    starts, _, _ = edges = rows_of(graph)
+    by_row, by_column = (
+        np.broadcast_to(1 if factors is None else factors, size).astype(np.float32)
+        for factors, size in zip((rows, columns), graph.shape, strict=True)
+    )
+
+    def scale(block: slice) -> tuple[Ints, Items, Array]:
+        room = starts[block.stop] - starts[block.start]
+        lengths = np.empty(block.stop - block.start, np.int64)
+        targets, values = np.empty(room, np.int32), np.empty(room, np.float32)
+        count = _scale(edges, block.start, by_row, by_column, lengths, targets, values)
+        return lengths, targets[:count], values[:count]
+
+    return joined(stream_blocks(scale, _extent(edges), 4 * KERNEL_CELLS), graph.shape[1])
+
+
+def _extent(graph: Rows) -> tuple[int, int]:
+    """The shape that an array of the same size would have, for cutting a graph into blocks."""
+    return len(graph[0]) - 1, len(graph[1]) // max(1, len(graph[0]) - 1)
+
+
+@kernel
+def _add_rows(graph: Rows, first: int, squares: bool, out: Floats) -> None:
+    starts, _, values = graph
+    for row in range(len(out)):
+        total = 0.0
+        for edge in range(np.uint64(starts[first + row]), np.uint64(starts[first + row + 1])):
+            total += np.float64(values[edge]) * (values[edge] if squares else 1)
+        out[row] = total
+
+
+def row_sums(graph: Sparse, squares: bool = False) -> Floats:
+    """The sum of each row's values, or of their squares."""
+    edges, sums = rows_of(graph), np.empty(graph.shape[0])
+    map_blocks(lambda b: _add_rows(edges, b.start, squares, sums[b]), _extent(edges), 1 << 20)
+    return sums
+
+
+@kernel
+def _add_columns(columns: Items, values: Array, out: Floats) -> None:
+    for edge in range(len(columns)):
+        out[np.uint32(columns[edge])] += values[edge]
+
+
+def column_sums(graph: Sparse) -> Floats:
+    """The sum of each column's values."""
+    (_, columns, values), width = rows_of(graph), graph.shape[1]
+
+    def add(edges: slice) -> Floats:
+        _add_columns(columns[edges], values[edges], sums := np.zeros(width))
+        return sums
+
+    return sum(stream_blocks(add, (len(columns), 1), max(8 * width, 1 << 20)), np.zeros(width))
 
 
 @kernel

@@ -142,6 +142,7 @@ def _split(
     items: Items,
     first: int,
     keep: int,
+    excess: bool,
     floors: Floats,
     operation: int,
     scratch_sums: Floats,
@@ -178,9 +179,9 @@ def _split(
         if cut:
             select(keys, others, cut - 1)
             bar = keys[cut - 1] >> 32
-        before_row = written
+        before_row, base = written, unpack(keys[cut - 1]) if cut and excess else np.float32(0)
         for i in range(cut, others):
-            out_columns[written], out_values[written] = keys[i] & LOW_BITS, unpack(keys[i])
+            out_columns[written], out_values[written] = keys[i] & LOW_BITS, unpack(keys[i]) - base
             written += keys[i] >> 32 > bar
         out_lengths[row] = written - before_row
     return written
@@ -193,6 +194,7 @@ def split_product(
     operation: Operation = "product",
     keep: int | None = None,
     above: ArrayLike = -np.inf,
+    excess: bool = False,
 ) -> tuple[Array, Graph]:
     """`left @ right` at the listed items, and as a graph at each row's `keep` best other items.
 
@@ -211,9 +213,8 @@ def split_product(
         columns = np.empty(len(lengths) * room + 1, np.int32)
         values = np.empty(len(columns), np.float32)
         outputs = listed[rows], lengths, columns, values
-        count = _split(
-            a, b, items[rows], rows.start, room, floors, code, sums.array, keys.array, *outputs
-        )
+        how = room, excess, floors, code
+        count = _split(a, b, items[rows], rows.start, *how, sums.array, keys.array, *outputs)
         return lengths, columns[:count], values[:count]
 
     return listed, joined(
@@ -221,9 +222,12 @@ def split_product(
     )
 
 
-def top_product(left: Sparse, right: Sparse, keep: int, operation: Operation = "product") -> Graph:
-    """`left @ right`, keeping each row's `keep` largest values."""
-    return split_product(left, right, np.empty((left.shape[0], 0), np.int32), operation, keep)[1]
+def top_product(
+    left: Sparse, right: Sparse, keep: int, operation: Operation = "product", excess: bool = False
+) -> Graph:
+    """`left @ right`, keeping each row's `keep` largest values, or their `excess` over the next."""
+    nothing = np.empty((left.shape[0], 0), np.int32)
+    return split_product(left, right, nothing, operation, keep, excess=excess)[1]
 
 
 def strongest(graph: Sparse, keep: int) -> Graph:

@@ -164,6 +164,7 @@ class Votes:
         # Later votes go last. Arithmetic does that faster than a mask, which defeats prediction.
         np.maximum(keys, self.first.view(np.int8) + np.int64(2**63 - 1), out=keys)
         keys.sort(axis=1)
+        keys = keys[:, : out_items.shape[1]]
         keys &= mask
         keys += starts
 
@@ -172,21 +173,23 @@ class Votes:
         by_place.take(keys, out=out_scores, mode="clip")
         self._joined.take(self._places.column, axis=1).take(keys, out=out_items, mode="clip")
         least = self.pool.min()
-        spare = np.arange(least, width) >= self.pool
+        spare = np.arange(least, keys.shape[1]) >= self.pool
         out_items[:, least:][spare], out_scores[:, least:][spare] = PADDING, -np.inf
         if (rises := out_scores[:, 1:] > out_scores[:, :-1]).any():  # ties, but for rounding
             split = rises.any(axis=1)
             out_scores[split] = np.minimum.accumulate(out_scores[split], axis=1)
 
 
-def merge(lists: Sequence[Items], score: Callable[[Votes], Array]) -> tuple[Items, Floats]:
-    """The union of the lists, row by row, ordered by `score(votes)`.
+def merge(
+    lists: Sequence[Items], score: Callable[[Votes], Array], keep: int | None = None
+) -> tuple[Items, Floats]:
+    """The union of the lists, row by row, ordered by `score(votes)`, or its best `keep`.
 
     Ties go to the better best rank, then to the earlier input. Scores that differ only in their
     last bits are tied, since those are rounding noise.
     """
     places = _places(tuple(items.shape[1] for items in lists))
-    items = np.empty((len(lists[0]), len(places.rank)), np.int32)
+    items = np.empty((len(lists[0]), len(places.rank[:keep])), np.int32)
     scores = np.empty(items.shape)
 
     def fuse(block: slice) -> int:
@@ -194,5 +197,5 @@ def merge(lists: Sequence[Items], score: Callable[[Votes], Array]) -> tuple[Item
         votes.rank(np.asarray(score(votes), np.float64), items[block], scores[block])
         return int(votes.pool.max())
 
-    depth = max(map_blocks(fuse, items.shape, 3 << 16))
+    depth = max(map_blocks(fuse, (len(items), len(places.rank)), 3 << 16))
     return items[:, :depth], scores[:, :depth]

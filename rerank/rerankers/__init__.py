@@ -3,6 +3,7 @@
 MODULES = {
     "alpha-qe": "expansion",
     "assignment": "matching",
+    "auto": "auto",
     "bfstree": "bfstree",
     "cas": "cas",
     "contextrr": "contextrr",

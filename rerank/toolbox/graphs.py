@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
 from rerank.kernels import extend as _extend
+from rerank.kernels import tour as _tour
 from rerank.kernels.components import nested_components, shared_levels
 from rerank.kernels.context import context_votes
 from rerank.kernels.densest import densest
@@ -16,23 +17,27 @@ from rerank.kernels.graphs import (
     Graph,
     Sparse,
     as_graph,
+    column_sums,
     list_rows,
     reverse_values,
-    rows_of,
+    row_sums,
     sample,
+    scaled,
 )
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
 from rerank.kernels.products import sampled_product, split_product, strongest, top_product
+from rerank.kernels.rows import renumber
 from rerank.kernels.shrink import shrink
 from rerank.kernels.solve import diffuse
 from rerank.kernels.sweep import swept_product
-from rerank.kernels.types import PADDING, Array, Floats, Items
+from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 from rerank.ranking import Ranking
 
 __all__ = [
     "Graph",
     "Sparse",
     "best_edges",
+    "column_sums",
     "context_votes",
     "densest",
     "diffuse",
@@ -50,8 +55,10 @@ __all__ = [
     "overlap",
     "rank_biased_overlap",
     "reduce_neighbourhoods",
+    "renumbered",
     "rescore",
     "reverse_values",
+    "row_sums",
     "sample",
     "sampled_product",
     "scaled",
@@ -63,6 +70,7 @@ __all__ = [
     "swept_product",
     "tamed",
     "top_product",
+    "tour",
 ]
 
 
@@ -143,37 +151,37 @@ def summed(graphs: Sequence[Sparse]) -> Graph:
     return total
 
 
-def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
-    """The graph with each row, or each column, multiplied by a factor of its own."""
-    starts, targets, values = rows_of(graph)
-    if rows is not None:
-        values = values * np.repeat(rows.astype(np.float32), np.diff(starts))
-    if columns is not None:
-        values = values * columns.astype(np.float32).take(targets)
-    return as_graph((starts, targets.copy(), values), graph.shape[1])
-
-
-def _inverse_sums(graph: Sparse, power: float) -> Array:
-    sums = np.asarray(graph @ np.ones(graph.shape[1]))
-    return np.asarray(np.where(sums > 0, sums, 1) ** -power)
+def _inverse(sums: Floats) -> Floats:
+    return 1 / np.where(sums > 0, sums, 1)
 
 
 def normalise_rows(graph: Sparse) -> Graph:
     """The graph with each row scaled to sum to 1."""
-    return scaled(graph, _inverse_sums(graph, 1))
+    return scaled(graph, _inverse(row_sums(graph)))
 
 
 def normalise_columns(graph: Sparse) -> Graph:
     """The graph with each column scaled to sum to 1."""
-    return scaled(graph, columns=_inverse_sums(graph.T, 1))
+    return scaled(graph, columns=_inverse(column_sums(graph)))
 
 
 def normalise_lengths(graph: Sparse) -> Graph:
     """The graph with each row scaled to a Euclidean length of 1."""
-    return scaled(graph, _inverse_sums(graph.power(2), 0.5))
+    return scaled(graph, _inverse(row_sums(graph, squares=True)) ** 0.5)
 
 
 def normalise_symmetric(graph: Sparse) -> Graph:
     """D^(−1/2) W D^(−1/2), where D holds the row sums of the symmetric graph W."""
-    scale = _inverse_sums(graph, 0.5)
+    scale = _inverse(row_sums(graph)) ** 0.5
     return scaled(graph, scale, scale)
+
+
+def tour(ranking: Ranking) -> Items:
+    """A collection's items with neighbours close together, whatever their numbers are."""
+    return _tour.tour(ranking.items, _extend.structural_order(ranking.items, len(ranking))[::-1])
+
+
+def renumbered(ranking: Ranking, order: Ints) -> Ranking:
+    """A collection in which the item `order[i]` has become item i. Its names are gone."""
+    items = renumber(ranking.items[order], np.argsort(order))
+    return ranking.replace(items=items, scores=None, item_names=None, query_names=None)

@@ -10,12 +10,14 @@ from rerank.ranking import Ranking
 from rerank.toolbox.scores import starting_distances
 
 
-def combine(rankings: Sequence[Ranking], score: Callable[[Votes], Array]) -> Ranking:
+def combine(
+    rankings: Sequence[Ranking], score: Callable[[Votes], Array], depth: int | None = None
+) -> Ranking:
     """The union of aligned lists, ordered by `score(votes)`, read at each item's first vote.
 
-    Ties go to the better best rank, then to the earlier input.
+    Ties go to the better best rank, then to the earlier input. A `depth` cuts the union.
     """
-    items, scores = merge([ranking.items for ranking in rankings], score)
+    items, scores = merge([ranking.items for ranking in rankings], score, depth)
     return rankings[0].replace(items=items, scores=scores, score_kind="other")
 
 
@@ -54,7 +56,7 @@ def by_mean_rank(rankings: Sequence[Ranking], distances: bool) -> tuple[Ranking,
     depth = max(ranking.depth for ranking in rankings)
     beyond = [np.log1p(np.expm1(log.max()) * depth / max(1, depth - 1)) for log in logs]
     leads = [far - log for far, log in zip(beyond, logs, strict=True)]
-    fused = combine(rankings, lambda votes: votes.sum(votes.pick(leads))).cut(depth)
+    fused = combine(rankings, lambda votes: votes.sum(votes.pick(leads)), depth)
     assert fused.scores is not None
     mean = (sum(beyond) - np.where(fused.items == PADDING, 0, fused.scores)) / len(rankings)
     return fused, np.expm1(mean).astype(np.float32)

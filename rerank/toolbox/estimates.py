@@ -1,0 +1,114 @@
+"""What aligned lists say of their own quality, with no truth."""
+
+from collections.abc import Sequence
+from itertools import combinations, permutations
+
+import numpy as np
+
+from rerank.kernels.blocks import map_blocks
+from rerank.kernels.rows import ranks_in
+from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
+from rerank.ranking import Ranking
+
+_SIZES = (3, 6, 12, 25, 50)
+_CHANCE = 0.02
+"""Shares this small are noise, and are not to decide a ratio."""
+
+
+def reciprocity(ranking: Ranking, k: int = 3) -> float:
+    """In a collection, the share of each top k whose own top k hold the query."""
+    top = ranking.cut(k + 1)
+    return float((top.reverse_ranks()[:, 1:] != ABSENT).sum() / max(1, (top.lengths - 1).sum()))
+
+
+def has_structure(ranking: Ranking) -> bool:
+    """Whether a collection's neighbours are mutual thrice as often as in random lists."""
+    k = min(3, ranking.depth - 1)
+    return reciprocity(ranking, k) * (len(ranking) - 1) > 3 * k
+
+
+def closure(ranking: Ranking, k: int = 3) -> float:
+    """How often two of an item's mutual top-k neighbours are also each other's.
+
+    It is the clustering coefficient: near 1 if items come in groups of k, and 0 in random lists.
+    """
+    from rerank.toolbox.graphs import neighbour_graph, sampled_product
+
+    top = ranking.cut(k + 1)
+    mutual = (top.reverse_ranks() != ABSENT) & (np.arange(top.depth) > 0)
+    graph, degrees = neighbour_graph(top, mutual), mutual.sum(axis=1)
+    closed = sampled_product(graph, graph, top.items).sum(where=mutual, dtype=float)
+    return float(closed / max(1, degrees @ (degrees - 1)))
+
+
+def tightness(rankings: Sequence[Ranking]) -> Floats:
+    """For each collection, its closure above chance at the size of group that suits it best."""
+    count, depth = len(rankings[0]), min(ranking.depth for ranking in rankings)
+    sizes = [k for k in _SIZES if k < min(depth, count / 3)] or _SIZES[:1]
+    return np.array(
+        [max(_above(closure(r, k), k / count) for k in sizes) for r in rankings], np.float64
+    )
+
+
+def confirmation(rankings: Sequence[Ranking]) -> Floats:
+    """[i, j]: how much of the first tenth of collection i's lists j's lists hold, above chance."""
+    count, result = len(rankings[0]), np.ones((len(rankings), len(rankings)))
+    depth = max(1, min(count // 3, *(ranking.depth - 1 for ranking in rankings)))
+    for i, j in permutations(range(len(rankings)), 2):
+        head = rankings[i].items[:, 1 : 1 + max(1, depth // 10)]
+        result[i, j] = _above(_held(head, rankings[j].items[:, 1 : 1 + depth]), depth / count)
+    return result
+
+
+def qualities(tight: Floats, confirmed: Floats) -> Floats:
+    """How good each collection seems, from 0 to 1.
+
+    Good lists form tight groups. And of two inputs, the one whose head the other confirms more
+    often has the more precise head; being a ratio, this gives nothing to an input's copies.
+    """
+    logs = np.log(confirmed + _CHANCE)
+    return np.asarray((tight * np.exp((logs - logs.T).mean(axis=1))).clip(max=1))
+
+
+def overlaps(rankings: Sequence[Ranking], k: int = 10) -> Floats:
+    """[i, j]: the share of their top k that two collections have in common."""
+    k = min(k, max(1, len(rankings[0]) // 10), *(ranking.depth - 1 for ranking in rankings))
+    tops, result = [r.items[:, 1 : k + 1] for r in rankings], np.ones((len(rankings),) * 2)
+    for i, j in combinations(range(len(rankings)), 2):
+        result[i, j] = result[j, i] = min(_held(tops[i], tops[j]), _held(tops[j], tops[i]))
+    return result
+
+
+def agreement(rankings: Sequence[Ranking]) -> tuple[Floats, Floats]:
+    """For runs: queries × inputs, how well each list agrees with the others; and each one's share.
+
+    Lists are compared by the cosine of their top 100 as RRF weighs them. Inputs that are all but
+    the same split one share between them, and do not count as agreeing with each other.
+    """
+    count, points = len(rankings), 1 / np.arange(61.0, 161)
+    tops, cosines = [r.items[:, :100] for r in rankings], np.zeros((len(rankings[0]), count, count))
+    norms = [np.append(1, np.cumsum(points**2) ** 0.5)[r.lengths.clip(max=100)] for r in rankings]
+    for i, j in combinations(range(count), 2):
+        theirs = np.append(points, 0)[ranks_in(tops[j], tops[i]).clip(max=100)]
+        cosines[:, i, j] = theirs @ points[: theirs.shape[1]] / (norms[i] * norms[j])
+    cosines += cosines.transpose(0, 2, 1)
+    answered = np.array([r.lengths > 0 for r in rankings], float)
+    sameness = (cosines.sum(axis=0) / (answered @ answered.T).clip(1) + np.eye(count)) ** 8
+    shares = 1 / sameness.sum(axis=1)
+    judges = (1 - sameness).clip(0) * shares
+    return (cosines * judges).sum(axis=2) / judges.sum(axis=1).clip(1e-9), shares
+
+
+def _held(items: Items, lists: Items) -> float:
+    """The share of the items that stand in the list of the same row."""
+
+    def count(block: slice) -> Array:
+        found = ranks_in(lists[block], items[block]) != ABSENT
+        return np.array([found.sum(), (items[block] != PADDING).sum()])
+
+    found, listed = np.sum(map_blocks(count, lists.shape), axis=0)
+    return float(found / max(1, listed))
+
+
+def _above(share: float, chance: float) -> float:
+    return max(0, share - chance) / max(1 - chance, _CHANCE)
