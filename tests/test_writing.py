@@ -73,6 +73,12 @@ def test_a_matrix_of_ranks_is_never_taken_for_lists(files):
     assert Path("out").read_text() == "1.0 2.0 0.0\n2.0 0.0 1.0\n"
 
 
+def test_a_first_row_of_ranks_in_order_is_no_header(files):
+    items = [[0, 1, 2], [1, 0, 2], [2, 0, 1], [2, 1, 0]]
+    rerank.write(Ranking(items), "out", "distance")
+    assert rerank.read("out", format="distance").items.tolist() == items
+
+
 def test_names_stay_text_in_a_spreadsheet(files):
     lists = {"=1+1": ["@x", "b"], 'a, "b"': ["+cmd|x"], "'=2": ["-5"], "q": []}
     rerank.write(Ranking.from_lists(lists), "out.csv")
@@ -92,6 +98,7 @@ def test_names_stay_text_in_a_spreadsheet(files):
         (Ranking([[0, 1]]), "named", "--lists"),
         (Ranking.from_lists([["a,b"], ["c"]]), "named", "split at its comma"),
         (Ranking.from_lists({"1": ["a"], "my_id": ["a"]}), "submission", "second header"),
+        (Ranking.from_lists([["8", ";"]]), "named", "split at its comma"),
         (Ranking.from_lists({"q": []}), "parquet", "no results"),
         (Ranking([[0, 1]]), "trek", "Did you mean 'trec'"),
     ],

@@ -13,18 +13,19 @@ from rerank.errors import FileError, RerankError, rows_as_lines
 from rerank.formats.options import Format, Options
 from rerank.formats.recognise import dialect_of, rectangle
 from rerank.formats.streams import allow_repetition
-from rerank.formats.text import Block, Text, as_lines, is_blank, join_rows
+from rerank.formats.text import WHOLE, Block, Text, as_lines, is_blank, join_rows
 from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.types import Array, Ints
 from rerank.matrices import MatrixKind, MatrixRows, TopRows
-from rerank.names import STRING, Names, positions, text, to_arrow
+from rerank.names import STRING, Names, matches, positions, text, to_arrow
 from rerank.ranking import Origin, Ranking
 
 
 def read(source: Text, options: Options) -> Ranking:
     kind = cast(MatrixKind, options.format)
     dialect = dialect_of(source.head, options)
-    [first] = rectangle(dialect.split(source.head.head(1))[1])
+    top_line = dialect.split(source.head.head(1))[1]
+    [first] = rectangle(top_line)
 
     def numbered() -> Iterator[tuple[Block, int]]:
         row = 0
@@ -48,7 +49,8 @@ def read(source: Text, options: Options) -> Ranking:
         line_blocks.append(numbers)
         labels.append(names)
     lines = np.concatenate(line_blocks)
-    if len(first) > 2 and len(lines) == len(first) + 1 and (np.diff(first) == 1).all():
+    counts = matches(top_line.values, WHOLE).all() and (np.diff(first) == 1).all()
+    if counts and len(lines) - 1 == len(first) > 2:
         cause = "this row numbers the columns. Remove the header."
         raise FileError(source.path, int(lines[0]), cause)
 

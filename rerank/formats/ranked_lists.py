@@ -123,9 +123,6 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
         raise RerankError("the items have no names to write. Give --lists FILE.")
     check_words(names, format)
     check_not_comment(name_of(names, ranking.items[0, 0]))
-    if names is not None and ranking.lengths[:HEAD_LINES].max() == 1:
-        complaint = "would be split at its comma or semicolon in lists of one. Use --to trec."
-        check_names(take(names, ranking.items[:HEAD_LINES, 0]), "[,;]", complaint)
     first = int(format == "numeric1")
     if names is None and ranking.n_items < ranking.items.size:  # each number is spelled only once
         names = as_names(np.arange(ranking.n_items + first))
@@ -137,4 +134,8 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
             join_rows(spellings.of(items[items != PADDING] + first), ranking.lengths[block])
         )
 
+    if format == "named":  # only where spaces tell as separators may names hold commas
+        top = Block("", 1, lines(slice(0, HEAD_LINES)).tobytes())
+        if dialect_of(top, Options(format)).separator != "spaces":
+            check_names(names, "[,;]", "would be split at its comma or semicolon. Use --to trec.")
     return stream_blocks(lines, ranking.items.shape)
