@@ -208,7 +208,8 @@ def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:
             raise RerankError(
                 f"{step.method.name} needs a collection, in which every item has a list of its "
                 f"own, and {label} does not read as one. If line i is the list of item i, say so "
-                "with --layout collection."
+                "with --layout collection. If its queries are not items, give `rerank refine` the "
+                "items' own lists as --gallery FILE, or combine several inputs with -m rrf."
             )
         if "scores" in step.method.needs and ranking.scores is None:
             raise RerankError(

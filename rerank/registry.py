@@ -255,7 +255,8 @@ def find(name: str, *kinds: Kind) -> Method:
     wanted = " or ".join(kinds) if len(kinds) < 3 else "method"
     for kind in get_args(Kind):
         if name in names(kind):
-            raise RerankError(f"{name} is a {kind}, and a {wanted} is needed here.")
+            cure = f"`rerank methods {kinds[0]}s` lists those."
+            raise RerankError(f"{name} is a {kind}, and a {wanted} is needed here. {cure}")
     known = [other for kind in kinds for other in names(kind)]
     raise RerankError(f"there is no {wanted} {name!r}. {suggest(name, known)}")
 

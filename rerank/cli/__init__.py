@@ -12,6 +12,7 @@ import click
 import pyarrow as pa
 
 from rerank import RerankError, __version__
+from rerank.cli.display import say
 from rerank.errors import suggest
 
 _COMMANDS = [
@@ -40,7 +41,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             if ctx.resilient_parsing or cmd_name.startswith("-"):
                 return None
-            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
+            ctx.fail(f"there is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
         command: click.Command = import_module(f"rerank.cli.{cmd_name}").command
         return command
 
@@ -50,17 +51,23 @@ class _Commands(click.Group):
         except BrokenPipeError:  # the reader has what it wanted, as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            place = error.ctx or ctx
+            say(f"Error: {error.format_message()}\n\n{place.get_usage()}")
+            say(f"`{place.command_path} --help` has the options and an example.")
         except (RerankError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            say(f"Error: {error}")
         except MemoryError as error:
-            click.echo(f"Error: out of memory. {error} Try a smaller --depth.", err=True)
+            say(f"Error: out of memory. {error} Try a smaller --depth.")
         raise click.exceptions.Exit(2)
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), file=sys.stderr)
+        say(prefix + record.getMessage())
 
 
 @click.group(
@@ -70,7 +77,11 @@ class _Messages(logging.Handler):
 )
 @click.version_option(__version__, message="rerank %(version)s")
 def main() -> None:
-    """Combine ranked lists, improve them without labels, and score them."""
+    """Combine ranked lists, improve them without labels, and score them.
+
+    A ranking is a file of ranked lists, a matrix, a TREC run or a submission; its content tells
+    which. `rerank COMMAND --help` explains a command.
+    """
     logger = logging.getLogger("rerank")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)

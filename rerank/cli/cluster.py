@@ -21,8 +21,8 @@ def cluster_option(function: Callable[..., Any]) -> Callable[..., Any]:
     @click.option(
         "--cluster",
         metavar="ADDRESS",
-        help="Run on the workers of this Dask scheduler. With -o NAME.parts they write the "
-        "result too. Needs the extra 'cluster'.",
+        help="Run on the workers of this Dask scheduler. Needs the extra 'cluster'. They also "
+        "write a ranking whose name ends in .parts.",
     )
     @functools.wraps(function)
     def run(cluster: str | None, **given: Any) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
+import textwrap
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -84,7 +86,16 @@ def stage(label: str, *, visible: bool = True) -> None:
 def notes(lines: Iterable[str]) -> None:
     _status().close()
     for line in dict.fromkeys(lines):
-        click.echo(line, err=True)
+        say(line)
+
+
+def say(message: str) -> None:
+    """Print to stderr. On a terminal lines break between words; elsewhere they stay whole."""
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        message = "\n".join(map(wrapper.fill, message.splitlines()))
+    click.echo(message, file=sys.stderr)
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -11,14 +11,15 @@ from rerank.cli import display, options, scores
 from rerank.cli.cluster import cluster_option, score, stored
 from rerank.cli.options import Inputs
 from rerank.cli.tables import Cell, Figure, Style, Table
-from rerank.cli.truth import Scoring, truth_options
+from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
 from rerank.evaluation.significance import Test, describe
 from rerank.pipeline import Depth, checked_depth
 
 
-@click.command(
+@options.command(
     "eval",
-    epilog=options.example("rerank eval a.txt b.txt --classes classes.txt --metrics map,p@20"),
+    "rerank eval a.run b.run --qrels qrels.txt --metrics map,ndcg@10",
+    "rerank eval a.txt b.txt --lists lists.txt --classes classes.txt",
 )
 @click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
 @truth_options
@@ -28,7 +29,8 @@ from rerank.pipeline import Depth, checked_depth
     type=click.Choice(get_args(Style)),
     default="table",
     show_default=True,
-    help="How to print the results.",
+    metavar="STYLE",
+    help=f"{', '.join(get_args(Style))}.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --as json.")
 @click.option("--per-query", "per", flag_value="query", help="Print each query's values.")
@@ -36,7 +38,9 @@ from rerank.pipeline import Depth, checked_depth
 @click.option(
     "--test",
     type=click.Choice([*get_args(Test), "none"]),
-    help="How several inputs are compared.  [default: t, but none for JSON and CSV]",
+    metavar="NAME",
+    help=f"How several inputs are compared: {', '.join(get_args(Test))} or none.  "
+    "[default: t, but none for JSON and CSV]",
 )
 @options.depth_option("all")
 @options.input_options
@@ -55,17 +59,18 @@ def command(
 ) -> None:
     """Score rankings against a ground truth, and compare them.
 
-    Without a truth, it estimates which input is best, or with --metrics rbo,kendall,jaccard@10
-    tells how alike they are.
+    The truth is one of --classes, --qrels and --answers. Without one, it estimates which input is
+    best, or with --metrics rbo,kendall,jaccard@10 tells how alike they are.
     """
     style, paths = "json" if as_json else style, tuple(dict.fromkeys(paths))
     if not scoring.has_truth and (per or test or (scoring.metrics and len(paths) == 1)):
-        raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
+        raise RerankError(NO_TRUTH)
+    labels = scores.labels(paths) if style == "table" else paths
     limit = checked_depth(depth, None)
     if cluster is None:
         rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
         if not scoring.has_truth:
-            named = dict(zip(paths, rankings, strict=True))
+            named = dict(zip(labels, rankings, strict=True))
             if scoring.metrics:
                 return _correlations(named, scoring.metrics, style)
             return _estimates(named, style)
@@ -78,7 +83,7 @@ def command(
             "go without a truth, leave out --cluster."
         )
 
-    found = dict(zip(paths, evaluations, strict=True))
+    found = dict(zip(labels, evaluations, strict=True))
     if per:
         parts = {
             path: e.by_query() if per == "query" else e.by_class() for path, e in found.items()

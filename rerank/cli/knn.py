@@ -13,7 +13,11 @@ from rerank.encoders import IMAGE_ENCODER
 from rerank.neighbours import Distance, check_approximate
 
 
-@click.command("knn", epilog=options.example("rerank knn features.npy --depth 400 -o a.txt"))
+@options.command(
+    "knn",
+    "rerank knn gallery.npy --queries query.npy -o b.txt",
+    "rerank knn features.npy --depth 400 -o a.txt",
+)
 @click.argument("features", type=click.Path(allow_dash=True))
 @click.option(
     "--queries",
@@ -40,7 +44,7 @@ from rerank.neighbours import Distance, check_approximate
 )
 @options.lists_option
 @options.query_lists_option
-@options.output_options("1000")
+@options.output_options("1000", "named or numeric")
 @truth_options
 @cluster_option
 @options.run_options
@@ -59,7 +63,8 @@ def command(
 ) -> None:
     """Rank items by the distance between their feature vectors.
 
-    FEATURES is a .npy file or a CSV table with one row for each item, or a folder of pictures.
+    FEATURES is a .npy file or a CSV table with one row for each item, or a folder of pictures. The
+    result is a ranking, which `refine`, `fuse` and `eval` take.
     """
 
     def read(path: str, names_file: str | None) -> rerank.Features:

@@ -1,3 +1,4 @@
+import re
 import sys
 from collections.abc import Iterator
 from itertools import groupby
@@ -21,28 +22,48 @@ Every fuser and re-ranker also takes `top=N`: it then sees only the first N of e
 rest follows in its order."""
 
 
-@click.command("methods", epilog=options.example("rerank methods k-reciprocal"))
+@options.command("methods", "rerank methods fusers", "rerank methods k-reciprocal")
 @click.argument("name", required=False)
 @click.option("--markdown", is_flag=True, help="Print the reference of all built-in methods.")
 @options.run_options
 def command(name: str | None, markdown: bool) -> None:
-    """List the methods and metrics, plugins included, or explain one."""
+    """List the methods and metrics, or explain one.
+
+    NAME is a method, a metric, or one of rankers, fusers, rerankers and metrics. Plugins are
+    included.
+    """
     methods = rerank.methods()
+    bare = re.split("[:@]", name or "")[0].lower()
     if markdown:
         click.echo("\n\n".join(_reference([method for method in methods if method.built_in])))
     elif name is None:
-        grid = display.table("kind", "name", "parameters", "what it does")
-        for method in methods:
-            settings = " ".join(parameter.usage for parameter in method.parameters.values())
-            summary = method.summary if method.built_in else f"(plugin) {method.summary}"
-            grid.add_row(method.kind, method.name, settings, summary)
-        display.console().print(grid)
-    elif named := [m for m in methods if m.name in (name, name.replace("_", "-"))]:
+        _list(methods)
+    elif named := [m for m in methods if m.name in (name, bare, bare.replace("_", "-"))]:
         for method in named:
             _explain(method)
+    elif of_kind := [m for m in methods if m.kind == bare.replace("-", "").removesuffix("s")]:
+        _list(of_kind)
+    elif bare in ("rbo", "kendall", "jaccard"):
+        raise RerankError(f"{bare} compares two rankings: `rerank eval A B --metrics {name}`.")
     else:
         known = {method.name for method in methods}
         raise RerankError(f"there is no method {name!r}. {suggest(name, known)}")
+
+
+def _list(methods: list[Method]) -> None:
+    def about(method: Method) -> str:
+        settings = " ".join(parameter.usage for parameter in method.parameters.values())
+        return (
+            "(plugin) " * (not method.built_in) + method.summary + (settings and f"  [{settings}]")
+        )
+
+    # In a pipe, each method keeps to one line, for grep.
+    page = click.HelpFormatter(width=None if sys.stdout.isatty() else 1000, max_width=100)
+    for kind, group in groupby(methods, lambda method: method.kind):
+        with page.section(HEADINGS[kind]):
+            page.write_dl([(method.name, about(method)) for method in group])
+    display.notes([])
+    click.echo(f"{page.getvalue()}\n`rerank methods NAME` explains one.")
 
 
 def _explain(method: Method) -> None:

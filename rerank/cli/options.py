@@ -1,6 +1,7 @@
 """The options that several commands share, gathered into objects that act on them."""
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
@@ -10,6 +11,7 @@ import click
 import rerank
 from rerank import Ranking, RerankError
 from rerank.cli import catalogue, display
+from rerank.cli.command import Command
 from rerank.encoders import TEXT_ENCODER
 from rerank.errors import PluginError
 from rerank.faults import prints_to_stderr
@@ -24,6 +26,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FILE = click.Path(allow_dash=True)
 FORMATS = click.Choice(get_args(Format))
+_SCREENFULS = 2000  # the most items that are printed to a terminal unasked
 
 
 def gather(keyword: str, into: Any, *options: Decorator) -> Decorator:
@@ -50,7 +53,11 @@ def gather(keyword: str, into: Any, *options: Decorator) -> Decorator:
 
 
 def example(*lines: str) -> str:
-    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+    return f"\b\nExample{'s' * (len(lines) > 1)}:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def command(name: str, *examples: str) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(name, cls=Command, epilog=example(*examples))
 
 
 def method_option(default: str, what: str, when_repeated: str) -> Decorator:
@@ -60,7 +67,8 @@ def method_option(default: str, what: str, when_repeated: str) -> Decorator:
         "methods",
         multiple=True,
         metavar="METHOD",
-        help=f"{what}, as name or name:k=20. Repeat it to {when_repeated}.  [default: {default}]",
+        help=f"{what}, as name or name:k=20,t=2. Repeat it to {when_repeated}.  "
+        f"[default: {default}]",
     )
 
 
@@ -72,7 +80,8 @@ distance_option = click.option(
     type=click.Choice(get_args(Distance)),
     default="cosine",
     show_default=True,
-    help="How feature vectors are compared.",
+    metavar="NAME",
+    help="How feature vectors are compared: cosine or euclidean.",
 )
 encoder_option = click.option(
     "--encoder",
@@ -133,7 +142,9 @@ def _names(path: str) -> Any:
     return rerank.read_lists(path)
 
 
-lists_option = click.option("--lists", type=FILE, help="The items' names, one a line, in order.")
+lists_option = click.option(
+    "--lists", type=FILE, help="The items' names, one a line, for inputs that only number them."
+)
 query_lists_option = click.option(
     "--query-lists", type=FILE, help="The queries' names, where they are not items."
 )
@@ -147,7 +158,8 @@ input_options = gather(
         "format",
         type=FORMATS,
         metavar="FORMAT",
-        help="The inputs' format, where their content does not tell.",
+        help="The inputs' format, where their content does not tell. "
+        "`rerank convert --help` lists them.",
     ),
     click.option(
         "--layout",
@@ -161,13 +173,27 @@ input_options = gather(
 
 @dataclass(frozen=True)
 class Output:
-    path: str
+    file: str | None
     to: Format | None
     depth: Depth
 
+    def __post_init__(self) -> None:
+        if self.to in ("npz", "parquet") and self.path == "-" and sys.stdout.isatty():
+            raise RerankError(f"{self.to} is not text, so a terminal cannot show it. Give -o FILE.")
+
+    @property
+    def path(self) -> str:
+        return "-" if self.file is None else self.file
+
     def write(self, ranking: Ranking) -> None:
-        display.stage("Writing", visible=self.path != "-")
-        rerank.write(ranking, self.path, self.to)
+        if self.file is None and sys.stdout.isatty() and ranking.items.size > _SCREENFULS:
+            size = f"{len(ranking.items):,} lists of up to {ranking.depth:,} items"
+            ranking = ranking.noted(
+                f"The result, {size}, is too long to show. -o FILE saves it, and -o - prints it."
+            )
+        else:
+            display.stage("Writing", visible=self.path != "-")
+            rerank.write(ranking, self.path, self.to)
         display.notes(ranking.notes)
 
 
@@ -184,16 +210,19 @@ def depth_option(default: str) -> Decorator:
     return click.option("--depth", metavar="N|all", callback=parse_depth, help=text)
 
 
-def output_options(default_depth: str) -> Decorator:
+def output_options(default_depth: str, default_format: str = "as the input") -> Decorator:
     return gather(
         "output",
         Output,
-        click.option("-o", "--output", "path", type=FILE, default="-", help="[default: stdout]"),
+        click.option(
+            "-o", "--output", "file", type=FILE, help="The file to write.  [default: stdout]"
+        ),
         click.option(
             "--to",
             type=FORMATS,
             metavar="FORMAT",
-            help=f"{', '.join(get_args(Format))}.  [default: by extension, else as the input]",
+            help=f"{', '.join(get_args(Format))}.  "
+            f"[default: by the extension of -o, else {default_format}]",
         ),
         depth_option(default_depth),
     )
@@ -209,7 +238,12 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
         is_eager=True,  # before --help
         help="A plugin's file or folder, if it is not installed.",
     )
-    @click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: one per core]")
+    @click.option(
+        "--threads",
+        type=click.IntRange(1),
+        metavar="N",
+        help="How many to use.  [default: one per core]",
+    )
     @click.help_option("-h", "--help", is_eager=False, callback=catalogue.show_help)
     @functools.wraps(function)
     def run(plugins: tuple[str, ...], threads: int | None, **given: Any) -> Any:

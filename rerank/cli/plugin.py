@@ -6,6 +6,7 @@ import click
 
 from rerank import scaffold, testing
 from rerank.cli import display, options
+from rerank.cli.command import Command
 from rerank.registry import Kind
 
 
@@ -14,9 +15,16 @@ def command() -> None:
     """Start a method of your own, and check it."""
 
 
-@command.command(epilog=options.example("rerank plugin new my-fuser --kind fuser"))
+@command.command(cls=Command, epilog=options.example("rerank plugin new my-fuser --kind fuser"))
 @click.argument("name")
-@click.option("--kind", type=click.Choice(get_args(Kind)), default="reranker", show_default=True)
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(Kind)),
+    default="reranker",
+    show_default=True,
+    metavar="KIND",
+    help=f"{', '.join(get_args(Kind))}.",
+)
 def new(name: str, kind: Kind) -> None:
     """Write an installable package with a working method.
 
@@ -34,13 +42,14 @@ def new(name: str, kind: Kind) -> None:
     )
 
 
-@command.command(epilog=options.example("rerank plugin check ./mutual"))
+@command.command(cls=Command, epilog=options.example("rerank plugin check ./mutual"))
 @click.argument("target", metavar="PATH_OR_NAME")
 @options.run_options
 def check(target: str) -> None:
-    """Check that a method is sound, and show its effect on MAP. Exits with 1 if it is not.
+    """Check that a method is sound, and show its effect on MAP.
 
-    Give a plugin's file or folder, or any method as name or name:k=20.
+    Give a plugin's file or folder, or any method as name or name:k=20. If a check fails, the exit
+    status is 1.
     """
     sound = True
     display.stage("Checking")
@@ -52,7 +61,7 @@ def check(target: str) -> None:
     click.get_current_context().exit(0 if sound else 1)
 
 
-@command.command(epilog=options.example("rerank plugin sample data"))
+@command.command(cls=Command, epilog=options.example("rerank plugin sample data"))
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def sample(folder: Path) -> None:
     """Write a small collection to try a method on.

@@ -12,7 +12,11 @@ from rerank.pipeline import MATRIX_DEPTH, plan, title
 from rerank.retrieval import DEFAULT_RANKER
 
 
-@click.command("rank", epilog=options.example("rerank rank contest/ --holdout 2000 -o holdout.csv"))
+@options.command(
+    "rank",
+    "rerank rank contest/ --holdout 2000 -o holdout.csv",
+    "rerank rank contest/ -o submission.csv",
+)
 @options.dataset_argument
 @options.method_option(DEFAULT_RANKER, "A ranker", "add re-rankers")
 @options.encoder_option
@@ -25,7 +29,7 @@ from rerank.retrieval import DEFAULT_RANKER
 )
 @click.option("--write-answers", type=options.FILE, help="Save the hold-out's answers, for eval.")
 @click.option("--write-lists", type=options.FILE, help="Save the images' names, for --lists.")
-@options.output_options("20 in a submission, else 1000")
+@options.output_options("20 in a submission, else 1000", "submission")
 @truth_options
 @options.run_options
 def command(
@@ -39,9 +43,10 @@ def command(
     output: Output,
     scoring: Scoring,
 ) -> None:
-    """Rank a data set's images for each of its descriptions, and write a submission.
+    """Rank a data set's images for each of its descriptions.
 
     DATASET is a folder with descriptions_train and descriptions_test, and tags_* or features_*.
+    The result is a submission: the 20 best test images for each test description.
     """
     methods = methods or (DEFAULT_RANKER,)
     if write_answers and not holdout:

@@ -8,6 +8,7 @@ from rerank import Cluster, Evaluation, Ranking, RerankError
 from rerank.cli import display, options
 from rerank.cli.cluster import cluster_option, deliver_from, folder, score, stored
 from rerank.cli.options import Data, Inputs, Output
+from rerank.cli.scores import labels
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.calls import check_distributes
 from rerank.cluster.sources import Stored
@@ -15,11 +16,11 @@ from rerank.neighbours import Distance
 from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth, plan, title
 
 
-@click.command(
+@options.command(
     "refine",
-    epilog=options.example(
-        "rerank refine a.txt -m k-reciprocal:k1=30 --classes classes.txt -o b.txt"
-    ),
+    "rerank refine a.txt -m cprr --lists lists.txt --classes classes.txt",
+    "rerank refine query.npy --gallery gallery.npy --joint -o b.txt",
+    "rerank refine a.txt -m k-reciprocal:k1=30,k2=6 -o b.txt",
 )
 @click.argument("source", metavar="A", type=options.FILE)
 @options.method_option(DEFAULT_RERANKER, "A re-ranker", "run several in order")
@@ -52,11 +53,18 @@ def command(
     scoring: Scoring,
     cluster: Cluster | None,
 ) -> None:
-    """Improve a ranking, without labels."""
+    """Improve a ranking, without labels.
+
+    A is a file of ranked lists or a matrix. Most methods need a collection, in which every item
+    has a list of its own; `rerank knn` makes one from feature vectors. With --classes, --qrels or
+    --answers, it also prints the scores before and after.
+    """
     methods = methods or (DEFAULT_RERANKER,)
     steps = plan(methods, "reranker")
     if joint and gallery is None:
         raise RerankError("--joint goes with --gallery FEATURES.")
+    if distance != "cosine" and not joint:
+        raise RerankError("--distance goes with --joint. Lists are ranked already.")
     if joint and cluster is not None:
         raise RerankError(
             "joint mode does not distribute: a query's result depends on the other queries. "
@@ -131,4 +139,4 @@ class _Job:
 
     def _begin(self, scores: list[Evaluation]) -> Before:
         display.stage("Re-ranking")
-        return dict(zip([self.source], scores, strict=False))
+        return dict(zip(labels([self.source]), scores, strict=False))

@@ -18,14 +18,15 @@ from rerank.report.paths import endings
 _FOLDER = click.Path(exists=True, file_okay=False)
 
 
-@click.command(
+@options.command(
     "report",
-    epilog=options.example(
-        "rerank report before.txt after.txt --classes classes.txt --images images/ -o report.html"
-    ),
+    "rerank report a.run b.run --qrels qrels.txt -o report.html",
+    "rerank report a.txt b.txt --lists lists.txt --images images/ -o page.html",
 )
 @click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
-@click.option("-o", "--output", type=options.FILE, required=True, help="The page to write.")
+@click.option(
+    "-o", "--output", type=options.FILE, required=True, help="The page to write.  [required]"
+)
 @click.option("--images", type=_FOLDER, metavar="DIR", help="Image files, named as the items are.")
 @click.option(
     "--query-images", type=_FOLDER, metavar="DIR", help="The queries' images, if not in --images."
@@ -43,7 +44,7 @@ _FOLDER = click.Path(exists=True, file_okay=False)
     help=f"Results to show of each list.  [default: {TOP}]",
 )
 @click.option("--names", metavar="LIST", help="What to call the inputs, such as before,after.")
-@click.option("--title", help="The page's heading.")
+@click.option("--title", metavar="TEXT", help="The page's heading.")
 @click.option(
     "--megabytes",
     type=click.FloatRange(0.1, 500),
@@ -57,7 +58,8 @@ _FOLDER = click.Path(exists=True, file_okay=False)
     type=click.Choice([*get_args(Test), "none"]),
     default="t",
     show_default=True,
-    help="How differences are tested.",
+    metavar="NAME",
+    help=f"How differences are tested: {', '.join(get_args(Test))} or none.",
 )
 @options.depth_option("all")
 @options.input_options
@@ -72,13 +74,15 @@ def command(
     inputs: Inputs,
     **page: Any,
 ) -> None:
-    """Write one web page with the scores, curves and lists of some rankings.
+    """Write a web page of scores, curves and lists.
 
     A is the baseline for the others. Without a truth, the page shows what moved. It works offline.
     """
     labels = endings(list(map(label, paths))) if names is None else names.split(",")
     if not len(paths) == len(labels) == len({name.strip() for name in labels} - {""}):
-        raise RerankError("each input needs a name of its own. Give them as --names before,after.")
+        raise RerankError(
+            f"each input needs a name of its own. Give {len(paths)}, as in --names before,after."
+        )
     truth = (scoring if scoring.has_truth else replace(scoring, metrics=None)).truth
     limit = checked_depth(depth, None)
     rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
@@ -94,4 +98,6 @@ def command(
     )
     if page["descriptions"] is None and name_of(rankings[0].query_names, 0).endswith(".txt"):
         notes.append("To show the queries' texts, give their folder as --descriptions.")
+    if page["images"] and rankings[0].item_names is None:
+        notes.append("The items have only numbers. --lists FILE gives their file names.")
     display.notes(notes)

@@ -1,6 +1,8 @@
 """Evaluations as tables."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from rerank.cli import display
 from rerank.cli.tables import Cell, Figure, Table
@@ -8,6 +10,14 @@ from rerank.evaluation import Evaluation
 from rerank.evaluation.significance import Difference, margin
 
 Rows = Sequence[tuple[str, Evaluation]]
+
+
+def labels(paths: Sequence[str]) -> list[str]:
+    """The inputs' names in a table: as typed, but without a long folder that they all share."""
+    folders = (f"{folder}{os.sep}" for folder in Path(paths[0]).parents)
+    folder = next((f for f in folders if all(path.startswith(f) for path in paths)), "")
+    shorter = [path.removeprefix(folder) for path in paths]
+    return shorter if len(folder) > 16 and all(shorter) else list(paths)
 
 
 def means(rows: Rows, *, margins: bool = False) -> Table:

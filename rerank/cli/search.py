@@ -6,7 +6,7 @@ from rerank.pipeline import Depth
 from rerank.retrieval import DEFAULT_RANKER
 
 
-@click.command("search", epilog=options.example('rerank search contest/ "a dog catches a frisbee"'))
+@options.command("search", 'rerank search contest/ "a dog catches a frisbee"')
 @options.dataset_argument
 @click.argument("text", nargs=-1, required=True)
 @options.method_option(DEFAULT_RANKER, "A ranker", "add re-rankers")
@@ -16,9 +16,10 @@ from rerank.retrieval import DEFAULT_RANKER
 def command(
     folder: str, text: tuple[str, ...], methods: tuple[str, ...], encoder: str | None, depth: Depth
 ) -> None:
-    """Print the test images that best match a text, with their scores.
+    """Print the images that best match a text, with their scores.
 
-    The first search fits a model, which later ones reuse until the data changes.
+    DATASET is a folder as for `rerank rank`, whose test images are searched. The first search fits
+    a model, which later ones reuse until the data changes.
     """
     methods = methods or (DEFAULT_RANKER,)
     display.stage("Searching")

@@ -70,7 +70,8 @@ class Table:
         grid = display.table(*self.headings)
         # Margins go below their figures where several would not fit side by side.
         margins = sum(isinstance(cell, Figure) and cell.margin is not None for cell in self.rows[0])
-        gap = "\n" if margins > 2 else " "
+        words = max(sum(len(cell) for cell in row if isinstance(cell, str)) for row in self.rows)
+        gap = "\n" if margins > 2 or (len(self.headings) > 5 and words > 42) else " "
         for column, numeric in zip(grid.columns, self._numeric, strict=True):
             column.justify, column.no_wrap = (
                 "right" if numeric else "left",

@@ -1,6 +1,7 @@
 """The options that give a ground truth, and scoring a command's result by them."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from rerank.cli import display, scores
 from rerank.cli.options import FILE, Output, gather
 from rerank.evaluation import Evaluation, metric_steps
 from rerank.evaluation.judged import Rules, Truth
+
+NO_TRUTH = "give the truth: --classes FILE, --qrels FILE or --answers FILE."
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,13 @@ class Scoring:
         ]
         given = [(path, read) for path, read in readers if path is not None]
         count = len(given) + (self.known is not None)
-        if count > 1 or (count == 0 and any(vars(self).values())):
-            raise RerankError("give one of --classes, --qrels and --answers, or a hold-out.")
-        metric_steps(self.metrics or [])
+        if count > 1:
+            own = " A hold-out has its own answers." * (self.known is not None)
+            raise RerankError(f"give one of --classes, --qrels and --answers at most.{own}")
+        if count == 0 and (asked := [name for name, value in vars(self).items() if value]):
+            option = asked[0].replace("_", "-")
+            raise RerankError(f"for --{option}, give one of --classes, --qrels and --answers.")
+        _check_metrics(self.metrics or "")
         return next((read(path) for path, read in given), self.known)
 
     def score(self, rankings: Sequence[Ranking]) -> list[Evaluation]:
@@ -59,13 +66,31 @@ class Scoring:
         return any((self.classes, self.qrels, self.answers, self.known))
 
 
+def _check_metrics(metrics: str) -> None:
+    try:
+        metric_steps(metrics)
+    except RerankError as error:
+        if re.search(r"(?i)(^|,)\s*(recip_rank|p|[a-z_]+[_.]\d+)(,|$)", metrics):
+            cure = "trec_eval's P_10, ndcg_cut_10 and recip_rank are p@10, ndcg@10 and mrr here."
+            raise RerankError(f"{error} {cure}") from None
+        raise
+
+
 truth_options = gather(
     "scoring",
     Scoring,
     click.option("--classes", type=FILE, help="Score against name:class lines."),
     click.option("--qrels", type=FILE, help="Score against TREC judgments."),
-    click.option("--answers", type=FILE, help="Score against one right item for each query."),
-    click.option("--metrics", metavar="LIST", help="Such as map,p@20.  [default: suits the truth]"),
+    click.option(
+        "--answers", type=FILE, help="Score against query,item rows: one right item each."
+    ),
+    click.option(
+        "--metrics",
+        metavar="LIST",
+        multiple=True,
+        callback=lambda context, option, lists: ",".join(lists) or None,
+        help="Such as map,p@20.  [default: suits the truth]",
+    ),
     click.option(
         "--exclude-self", is_flag=True, help="With --classes, a query is not its own hit."
     ),

@@ -8,17 +8,15 @@ from rerank import Cluster, RerankError
 from rerank.cli import display, options
 from rerank.cli.cluster import cluster_option, stored
 from rerank.cli.options import Data, Inputs
+from rerank.cli.scores import labels
 from rerank.cli.tables import Cell, Figure, Table
-from rerank.cli.truth import Scoring, truth_options
+from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
 from rerank.evaluation import metric_steps
 from rerank.evaluation.tuning import DEFAULT_TUNED
 from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
 
 
-@click.command(
-    "tune",
-    epilog=options.example("rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10"),
-)
+@options.command("tune", "rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10")
 @click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
 @click.option(
     "-m",
@@ -30,7 +28,12 @@ from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
     f"[default: {DEFAULT_TUNED} for several inputs, {DEFAULT_RERANKER} for one]",
 )
 @click.option(
-    "--folds", type=click.IntRange(2), default=5, show_default=True, help="For cross-validation."
+    "--folds",
+    type=click.IntRange(2),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="For cross-validation.",
 )
 @click.option(
     "-o", "--output", type=options.FILE, help="Where to save what a trained fuser learned, as JSON."
@@ -52,12 +55,13 @@ def command(
     data: Data,
     cluster: Cluster | None,
 ) -> None:
-    """Find the parameters and weights that score best, and print the options that use them.
+    """Find the parameters and weights that score best.
 
-    It maximises the first of --metrics. Trust the cross-validated score, not the training one.
+    It needs --classes, --qrels or --answers, maximises the first of --metrics, and prints the
+    options to give to `fuse` or `refine`. Trust the cross-validated score, not the training one.
     """
     if (truth := scoring.truth) is None:
-        raise RerankError("give the truth: --classes FILE, --qrels FILE or --answers FILE.")
+        raise RerankError(NO_TRUTH)
     metric = next(iter(metric_steps(scoring.metrics or truth.default_metrics)))
     limit = matrix_depth(depth)
     rankings: Any = inputs.read(paths, limit) if cluster is None else stored(paths, inputs, limit)
@@ -79,7 +83,7 @@ def command(
         if output:
             rerank.write_model(tuned.model, output)
     rows: list[list[Cell]] = [
-        [path, Figure(score)] for path, score in zip(paths, tuned.inputs, strict=True)
+        [path, Figure(score)] for path, score in zip(labels(paths), tuned.inputs, strict=True)
     ]
     rows += [
         ["tuned, on its training queries", Figure(tuned.training)],
@@ -94,4 +98,5 @@ def command(
                 else "To save the model, give -o MODEL.json."
             ]
         )
+    display.notes([f"The options for `rerank {'fuse' if len(paths) > 1 else 'refine'}`:"])
     click.echo(shlex.join(words))

@@ -4,13 +4,14 @@ from rerank import udlf
 from rerank.cli import display, options
 
 
-@click.command("udlf", epilog=options.example("rerank udlf config.ini"))
+@options.command("udlf", "rerank udlf config.ini")
 @click.argument("config", default="config.ini", type=options.FILE)
 @options.run_options
 def command(config: str) -> None:
-    """Run a UDLF configuration, and write the files and the log that UDLF would.
+    """Run a UDLF configuration.
 
-    As in UDLF, its paths are relative to the working directory.
+    It writes the files and the log that UDLF would. CONFIG is config.ini by default. As in UDLF,
+    its paths are relative to the working directory.
     """
     display.stage("Running")
     log = udlf.run(config)

@@ -65,7 +65,10 @@ class Classes:
         rows = positions(names, known.names)
         if rows.min(initial=0) < 0:
             name = name_of(names, rows.argmin())
-            raise RerankError(f"{name!r} is not in {self.path}. Add it, or correct the name.")
+            raise RerankError(
+                f"{name!r} is not in {self.path}. Add it, or correct the name. Queries may have "
+                "files of their own: --query-classes, --query-cameras."
+            )
         return take(labels, rows)
 
     def numbers(self, option: str) -> Names:
