@@ -1,7 +1,7 @@
 """Rank aggregation and unsupervised re-ranking."""
 
 from rerank.alignment import align
-from rerank.cluster.calls import Cluster, fuse
+from rerank.cluster.calls import Cluster
 from rerank.dataset import Dataset, Examples, Images
 from rerank.encoders import encode_images
 from rerank.errors import PluginError, RerankError
@@ -30,11 +30,11 @@ from rerank.formats.truth import (
 from rerank.gallery import GalleryIndex, refine_jointly
 from rerank.kernels.blocks import threads
 from rerank.neighbours import knn
-from rerank.parameters import Between, Count, Decay, Positive, Share, Weights
-from rerank.pipeline import refine
-from rerank.plugins import load_plugins
+from rerank.pipeline import fuse, refine
 from rerank.ranking import Ranking
 from rerank.registry import fuser, methods, metric, ranker, reranker
+from rerank.registry.parameters import Between, Count, Decay, Positive, Share, Weights
+from rerank.registry.plugins import load_plugins
 from rerank.report import write_report
 from rerank.retrieval import rank, search
 from rerank.single import fuse_one

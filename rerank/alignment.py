@@ -10,8 +10,8 @@ from rerank.errors import RerankError
 from rerank.features import Features
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Items
-from rerank.names import Names, as_names, in_counting_order, name_of, positions, unite
 from rerank.ranking import Ranking
+from rerank.ranking.names import Names, as_names, in_counting_order, name_of, positions, unite
 
 
 def align(rankings: Sequence[Ranking]) -> list[Ranking]:

@@ -14,10 +14,9 @@ from rerank.kernels.blocks import blas_threads, stream_blocks, threads
 from rerank.kernels.rows import renumber, top_columns
 from rerank.kernels.types import Array, Ints
 from rerank.ranking import Origin, Ranking
+from rerank.training import Model
 
 T = TypeVar("T")
-Model = Mapping[str, Array]
-"""What a ranker learned, as plain arrays, so that it can be cached."""
 
 
 @dataclass(frozen=True)

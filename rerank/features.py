@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rerank import validation
 from rerank.errors import RerankError
 from rerank.kernels.types import Array
-from rerank.names import Names, NamesLike, distinct, name_of, positions
+from rerank.ranking import validation
+from rerank.ranking.names import Names, NamesLike, distinct, name_of, positions
 
 
 class Features:

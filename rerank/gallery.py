@@ -15,21 +15,11 @@ from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
-from rerank.names import Names, NamesLike, name_of, positions, take
 from rerank.neighbours import Distance, knn
-from rerank.pipeline import (
-    DEFAULT_RERANKER,
-    MATRIX_DEPTH,
-    Chain,
-    Depth,
-    checked_depth,
-    plan,
-    refine,
-    run_chain,
-    title,
-    trim,
-)
+from rerank.pipeline import DEFAULT_RERANKER, Chain, plan, refine, run_chain, title, trim
 from rerank.ranking import Ranking
+from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
+from rerank.ranking.names import Names, NamesLike, name_of, positions, take
 from rerank.registry import Step
 from rerank.toolbox import Votes, combine, followed_by
 
@@ -78,17 +68,8 @@ class GalleryIndex:
         refined = run_chain(steps, [trim(gallery.with_query_first(), depth)], depth)
         return cls(refined.replace(scores=None), name)
 
-    def query(self, lists: Ranking, *, depth: Depth = None, cluster: Any = None) -> Ranking:
-        """Re-rank queries, given their initial lists over the gallery.
-
-        With `cluster`, the address of a Dask scheduler, its workers share the queries.
-        """
-        if cluster is not None:
-            from rerank.cluster.calls import connected
-
-            with connected(cluster) as remote:
-                gathered: Ranking = remote.refine(lists, gallery=self, depth=depth)
-                return gathered
+    def query(self, lists: Ranking, *, depth: Depth = None) -> Ranking:
+        """Re-rank queries, given their initial lists over the gallery."""
         lists = trim(lists, depth)
         gallery, limit = self.gallery, checked_depth(depth, lists.depth)
         own = lists.replace(

@@ -1,18 +1,18 @@
 """Ranked lists of the nearest feature vectors."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rerank.errors import RerankError, require, suggest
-from rerank.excerpt import Excerpt, whole
 from rerank.features import Features, as_features
 from rerank.kernels.types import Floats, Items
 from rerank.limits import check_memory
-from rerank.pipeline import MATRIX_DEPTH, Depth, checked_depth
 from rerank.ranking import Ranking
+from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
+from rerank.ranking.excerpt import Excerpt, whole
 
 Distance = Literal["cosine", "euclidean"]
 
@@ -26,7 +26,6 @@ def knn(
     distance: Distance = "cosine",
     depth: Depth = None,
     approximate: bool = False,
-    cluster: Any = None,
 ) -> Ranking:
     """Rank items by their distance.
 
@@ -37,29 +36,12 @@ def knn(
         depth: How many neighbours to keep, or "all". By default at most 1,000.
         approximate: Whether to miss a few neighbours for speed. The share that was found, on a
             sample, is in the result's notes and in `products["recall"]`.
-        cluster: The address of a Dask scheduler, to search exactly on.
     """
     if approximate:
-        check_approximate(clustered=cluster is not None)
-    if cluster is not None:
-        from rerank.cluster.calls import connected
-
-        with connected(cluster) as remote:
-            gathered: Ranking = remote.knn(features, queries, distance=distance, depth=depth)
-            return gathered
+        require("faiss", extra="approximate")
     sets = [as_features(given) for given in (features, queries) if given is not None]
     neighbours = Neighbours(sets, distance, depth)
     return neighbours.approximately() if approximate else neighbours.exactly()
-
-
-def check_approximate(*, clustered: bool) -> None:
-    """Refuse an approximate search that cannot run, before the vectors are read."""
-    if clustered:
-        raise RerankError(
-            "approximate search does not distribute: its index is built from all vectors, in one "
-            "process. Leave out --approximate or --cluster."
-        )
-    require("faiss", extra="approximate")
 
 
 class Neighbours:

@@ -1,9 +1,9 @@
 """The frame around the methods: it aligns, checks needs, runs a chain, and cuts the result."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,15 @@ from rerank import registry
 from rerank.alignment import align, line_up
 from rerank.errors import PluginError, RerankError
 from rerank.ranking import Ranking
+from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth, matrix_depth
 from rerank.registry import DATA_OPTIONS, Kind, Step
 from rerank.toolbox import followed_by, pooled
 from rerank.training import Fitted
 
-Depth = int | Literal["all"] | None
 Chain = str | Sequence[str]
 
 DEFAULT_FUSER = "rrf"
 DEFAULT_RERANKER = "auto"
-MATRIX_DEPTH = 1000
 
 
 def fuse(
@@ -40,15 +39,15 @@ def fuse(
             deepest input has; matrices count for at most 1,000.
         settings: Parameters of the fuser, such as `k=60` or `weights=[2, 1]`.
     """
-    model = settings.get("model")
-    steps = plan(
-        method or (model.chain if isinstance(model, Fitted) else DEFAULT_FUSER),
-        "fuser",
-        **settings,
-    )
+    steps = plan(method or default_fuser(settings), "fuser", **settings)
     if isinstance(rankings, Ranking) or len(rankings) == 0:
         raise RerankError("fuse takes a list of Rankings.")
     return run_chain(steps, align([trim(ranking, depth) for ranking in rankings]), depth)
+
+
+def default_fuser(settings: Mapping[str, Any]) -> Chain:
+    model = settings.get("model")
+    return model.chain if isinstance(model, Fitted) else DEFAULT_FUSER
 
 
 def refine(
@@ -97,21 +96,6 @@ def run_aligned(steps: Sequence[Step], inputs: list[Ranking]) -> Ranking:
     for step in steps:
         inputs = [_run(step, inputs, **_weights(step, len(inputs)))]
     return inputs[0]
-
-
-def checked_depth(depth: Depth, default: int | None) -> int | None:
-    """The depth as a number, or None for all."""
-    if depth is None or depth == "all":
-        return default if depth is None else None
-    if not isinstance(depth, int | np.integer) or depth < 1:
-        raise RerankError(f"depth must be a whole number of at least 1, or all, not {depth!r}.")
-    return int(depth)
-
-
-def matrix_depth(depth: Depth) -> int | None:
-    """How much of each row of a matrix the methods see, for output of this depth."""
-    limit = checked_depth(depth, MATRIX_DEPTH)
-    return None if limit is None else max(limit, MATRIX_DEPTH)
 
 
 def title(chain: Chain) -> str:

@@ -4,8 +4,9 @@ from typing import Any
 
 from rerank.dataset import Dataset
 from rerank.errors import RerankError
-from rerank.pipeline import Chain, Depth, checked_depth, matrix_depth, plan, run_aligned
+from rerank.pipeline import Chain, plan, run_aligned
 from rerank.ranking import Ranking
+from rerank.ranking.depths import Depth, checked_depth, matrix_depth
 
 DEFAULT_RANKER = "joint"
 ONE_TO_ONE = "sinkhorn"

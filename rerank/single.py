@@ -9,8 +9,9 @@ import numpy as np
 
 from rerank.errors import RerankError
 from rerank.kernels.types import PADDING
-from rerank.pipeline import DEFAULT_FUSER, Chain, Depth, checked_depth, plan, run_aligned
+from rerank.pipeline import DEFAULT_FUSER, Chain, plan, run_aligned
 from rerank.ranking import Ranking
+from rerank.ranking.depths import Depth, checked_depth
 
 Id = TypeVar("Id", bound=Hashable)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rerank.kernels.types import Floats, Ints
+from rerank.kernels.types import Array, Floats, Ints
 from rerank.ranking import Ranking
+
+Model = Mapping[str, Array]
+"""What a ranker learned, as plain arrays, so that it can be cached."""
 
 if TYPE_CHECKING:
     from rerank.evaluation.judged import Judged

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from rerank import plugins, registry
+from rerank import registry
 from rerank.cli import main
+from rerank.registry import plugins
 
 ROOT = Path(__file__).parent.parent
 

@@ -128,24 +128,30 @@ def test_fuse_in_memory_and_in_parts(kind, address):
     for ranking, path in zip(INPUTS[kind], paths, strict=True):
         rerank.write(ranking, path)
     with rerank.Cluster(address) as cluster:
-        gathered = rerank.fuse(INPUTS[kind], "combsum", norm="z-score", cluster=cluster)
+        gathered = cluster.fuse(INPUTS[kind], "combsum", norm="z-score")
         written = cluster.fuse(paths, "combsum", norm="z-score", output="fused.parts")
     assert_same(gathered, expected)
     assert_same(rerank.read(written), expected)
     assert gathered.notes == written.notes == expected.notes != ()
 
 
+@pytest.fixture
+def cluster(address):
+    with rerank.Cluster(address) as connection:
+        yield connection
+
+
 @pytest.mark.parametrize("distance", ["cosine", "euclidean"])
 @pytest.mark.parametrize("kind", ["floats", "ties", "queries"])
-def test_knn(kind, distance, address):
+def test_knn(kind, distance, cluster):
     vectors = rng.normal(size=(1100, 37)).astype(np.float32)
     vectors = (vectors[:, :6] > 0).astype(np.float32) if kind == "ties" else vectors
     sets = [vectors[:500], vectors[500:]] if kind == "queries" else [vectors]
     expected = rerank.knn(*sets, distance=distance, depth=30)
-    assert_same(rerank.knn(*sets, distance=distance, depth=30, cluster=address), expected)
+    assert_same(cluster.knn(*sets, distance=distance, depth=30), expected)
 
 
-def test_evaluate(address, monkeypatch):
+def test_evaluate(cluster, monkeypatch):
     ranking = rerank.knn(rng.normal(size=(2500, 4)), depth=300)
     labels = rerank.Classes.from_labels(rng.integers(9, size=2500))
     cases = [
@@ -159,26 +165,26 @@ def test_evaluate(address, monkeypatch):
         rerank.write(lists, "a.parts")
         expected = rerank.evaluate(lists, truth, "map,ndcg,recall@20", **rules)
         for source in (lists, "a.parts"):
-            found = rerank.evaluate(source, truth, "map,ndcg,recall@20", cluster=address, **rules)
+            found = cluster.evaluate(source, truth, "map,ndcg,recall@20", **rules)
             assert dict(found) == dict(expected)
             assert found.by_query() == expected.by_query()
             assert (found.convention, found.notes) == (expected.convention, expected.notes)
 
 
 @pytest.mark.parametrize("method", ["rrf:weights=1,2,1", "posfuse"])
-def test_tune(method, address):
+def test_tune(method, cluster):
     arguments = INPUTS["runs"], qrels(), method
-    found, expected = (rerank.tune(*arguments, folds=2, cluster=at) for at in (address, None))
+    found, expected = (at.tune(*arguments, folds=2) for at in (cluster, rerank))
     assert {**vars(found), "model": None} == {**vars(expected), "model": None}
     if method == "posfuse":
         assert list(map(list, found.model.values)) == list(map(list, expected.model.values))
 
 
-def test_a_gallery_index(address):
+def test_a_gallery_index(cluster):
     vectors = rng.normal(size=(300, 4))
     index = rerank.GalleryIndex.fit(rerank.knn(vectors[:200], depth=30), "cprr")
     lists = rerank.knn(vectors[:200], vectors[200:], depth=20)
-    assert_same(index.query(lists, cluster=address), index.query(lists))
+    assert_same(cluster.refine(lists, gallery=index), index.query(lists))
 
 
 def test_commands_print_and_write_the_same(address, cli):
@@ -321,7 +327,7 @@ def test_another_version_on_a_worker_is_refused(local_cluster):
         client.run(set_version, "0.0")
         try:
             with pytest.raises(RerankError, match=r"the worker .* has rerank 0\.0\. Install"):
-                rerank.fuse(INPUTS["runs"], cluster=client)
+                rerank.Cluster(client).fuse(INPUTS["runs"])
         finally:
             client.run(set_version, rerank.__version__)
 

@@ -101,7 +101,8 @@ def test_independent_mode_keeps_most_of_the_joint_gain(data, name, method):
     features = rerank.read_features(folder / "resnet50.npy", folder / "lists.txt")
     names = np.random.default_rng(0).permutation(features.names.to_pylist())
     queries, gallery = (
-        features.named(rerank.names.as_names(part)) for part in np.split(names, [len(names) // 10])
+        features.named(rerank.ranking.names.as_names(part))
+        for part in np.split(names, [len(names) // 10])
     )
     options = {"distance": "euclidean", "depth": 400}
     plain = rerank.knn(gallery, queries, **options)

@@ -11,8 +11,9 @@ import pytest
 
 import rerank
 from fuzz import seeds, targets
-from rerank import Ranking, RerankError, vocabulary
-from rerank.names import Spellings, as_names
+from rerank import Ranking, RerankError
+from rerank.ranking import vocabulary
+from rerank.ranking.names import Spellings, as_names
 
 
 def mutated(data, rng):

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import click
 
-from rerank import RerankError, plugins, registry
-from rerank.faults import prints_to_stderr
-from rerank.registry import Kind, Method
+from rerank import RerankError, registry
+from rerank.registry import Kind, Method, plugins
+from rerank.registry.faults import prints_to_stderr
 
 HEADINGS: dict[Kind, str] = {
     "ranker": "Rankers",

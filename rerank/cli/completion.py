@@ -20,8 +20,8 @@ from click.shell_completion import (
 
 from rerank import RerankError, registry
 from rerank.cli import catalogue
-from rerank.parameters import TOP, Parameter
 from rerank.registry import DATA_OPTIONS, Kind
+from rerank.registry.parameters import TOP, Parameter
 
 _METHOD = ("-m", "--method")
 

@@ -2,7 +2,7 @@ import click
 
 from rerank.cli import options
 from rerank.cli.options import Inputs, Output
-from rerank.pipeline import checked_depth
+from rerank.ranking.depths import checked_depth
 
 
 @options.command("convert", "rerank convert a.txt --lists lists.txt --to trec -o a.run")

@@ -13,7 +13,7 @@ from rerank.cli.options import Inputs
 from rerank.cli.tables import Cell, Figure, Style, Table
 from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
 from rerank.evaluation.significance import Test, describe
-from rerank.pipeline import Depth, checked_depth
+from rerank.ranking.depths import Depth, checked_depth
 
 
 @options.command(

@@ -10,7 +10,8 @@ from rerank.cli.options import Data, Inputs, Output
 from rerank.cli.scores import labels
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.calls import check_distributes
-from rerank.pipeline import DEFAULT_FUSER, matrix_depth, plan, title
+from rerank.pipeline import DEFAULT_FUSER, plan, title
+from rerank.ranking.depths import matrix_depth
 
 
 @options.command(

@@ -10,7 +10,8 @@ from rerank.cli.options import Output
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.sources import StoredFeatures
 from rerank.encoders import IMAGE_ENCODER
-from rerank.neighbours import Distance, check_approximate
+from rerank.errors import RerankError, require
+from rerank.neighbours import Distance
 
 
 @options.command(
@@ -76,7 +77,12 @@ def command(
         return encoded if names_file is None else encoded.named(rerank.read_lists(names_file))
 
     if approximate:
-        check_approximate(clustered=cluster is not None)
+        if cluster is not None:
+            raise RerankError(
+                "approximate search does not distribute: its index is built from all vectors, in "
+                "one process. Leave out --approximate or --cluster."
+            )
+        require("faiss", extra="approximate")  # before the vectors are read
     given = [(features, lists), *([(queries, query_lists)] if queries is not None else [])]
     if cluster is not None:  # pictures are encoded here
         sources = [read(*g) if Path(g[0]).is_dir() else StoredFeatures(*g, names) for g in given]

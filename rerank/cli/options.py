@@ -14,13 +14,13 @@ from rerank.cli import catalogue, display
 from rerank.cli.command import Command
 from rerank.encoders import TEXT_ENCODER
 from rerank.errors import PluginError
-from rerank.faults import prints_to_stderr
 from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
 from rerank.neighbours import Distance
-from rerank.pipeline import MATRIX_DEPTH, Depth
-from rerank.plugins import load_from_environment
+from rerank.ranking.depths import MATRIX_DEPTH, Depth
+from rerank.registry.faults import prints_to_stderr
+from rerank.registry.plugins import load_from_environment
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

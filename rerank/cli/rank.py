@@ -8,7 +8,8 @@ from rerank.cli import display, options
 from rerank.cli.options import Output
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.formats import told_by_extension
-from rerank.pipeline import MATRIX_DEPTH, plan, title
+from rerank.pipeline import plan, title
+from rerank.ranking.depths import MATRIX_DEPTH
 from rerank.retrieval import DEFAULT_RANKER
 
 

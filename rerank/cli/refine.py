@@ -13,7 +13,8 @@ from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.calls import check_distributes
 from rerank.cluster.sources import Stored
 from rerank.neighbours import Distance
-from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth, plan, title
+from rerank.pipeline import DEFAULT_RERANKER, plan, title
+from rerank.ranking.depths import Depth, matrix_depth
 
 
 @options.command(

@@ -10,8 +10,8 @@ from rerank.cli.options import Inputs
 from rerank.cli.truth import Scoring, truth_options
 from rerank.evaluation.significance import Test
 from rerank.formats.streams import label
-from rerank.names import name_of
-from rerank.pipeline import Depth, checked_depth
+from rerank.ranking.depths import Depth, checked_depth
+from rerank.ranking.names import name_of
 from rerank.report import MEGABYTES, TOP
 from rerank.report.paths import endings
 

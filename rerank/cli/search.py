@@ -2,7 +2,7 @@ import click
 
 import rerank
 from rerank.cli import display, options
-from rerank.pipeline import Depth
+from rerank.ranking.depths import Depth
 from rerank.retrieval import DEFAULT_RANKER
 
 

@@ -13,7 +13,8 @@ from rerank.cli.tables import Cell, Figure, Table
 from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
 from rerank.evaluation import metric_steps
 from rerank.evaluation.tuning import DEFAULT_TUNED
-from rerank.pipeline import DEFAULT_RERANKER, Depth, matrix_depth
+from rerank.pipeline import DEFAULT_RERANKER
+from rerank.ranking.depths import Depth, matrix_depth
 
 
 @options.command("tune", "rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10")

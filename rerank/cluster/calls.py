@@ -1,7 +1,6 @@
 """The public calls that run on a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -19,10 +18,10 @@ from rerank.formats import parts
 from rerank.formats.streams import PathLike
 from rerank.gallery import GalleryIndex
 from rerank.neighbours import Distance
-from rerank.pipeline import DEFAULT_FUSER, DEFAULT_RERANKER, Chain, Depth, plan
+from rerank.pipeline import DEFAULT_RERANKER, Chain, default_fuser, plan
 from rerank.ranking import Ranking
+from rerank.ranking.depths import Depth
 from rerank.registry import Step
-from rerank.training import Fitted
 
 
 class Cluster:
@@ -75,8 +74,7 @@ class Cluster:
     ) -> Any:
         if not isinstance(rankings, list | tuple) or not rankings:
             raise RerankError("fuse takes a list of Rankings or paths.")
-        model = settings.get("model")
-        method = method or (model.chain if isinstance(model, Fitted) else DEFAULT_FUSER)
+        method = method or default_fuser(settings)
         return self._chain(rankings, plan(method, "fuser", **settings), depth, output)
 
     def refine(
@@ -160,36 +158,6 @@ def check_distributes(steps: Sequence[Step]) -> None:
         raise RerankError(
             f"{method.name} does not distribute: {reason}. Run it without --cluster.{other}"
         )
-
-
-@contextmanager
-def connected(cluster: Any) -> Iterator[Cluster]:
-    """What a `cluster=` argument stands for."""
-    if isinstance(cluster, Cluster):
-        yield cluster
-        return
-    with Cluster(cluster) as own:
-        yield own
-
-
-def fuse(
-    rankings: Sequence[Ranking],
-    method: Chain | None = None,
-    *,
-    depth: Depth = None,
-    cluster: Any = None,
-    **settings: Any,
-) -> Ranking:
-    if cluster is None:
-        return pipeline.fuse(rankings, method, depth=depth, **settings)
-    with connected(cluster) as remote:
-        result: Ranking = remote.fuse(rankings, method, depth=depth, **settings)
-        return result
-
-
-fuse.__doc__ = (pipeline.fuse.__doc__ or "").replace(
-    "settings:", "cluster: The address of a Dask scheduler, to run on.\n        settings:"
-)
 
 
 def _fit(source: Ranking | Stored, steps: Sequence[Step], title: str) -> GalleryIndex:

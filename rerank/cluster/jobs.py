@@ -7,16 +7,17 @@ import numpy as np
 
 from rerank.alignment import align
 from rerank.cluster.sources import Stored, StoredFeatures, opened, take
-from rerank.excerpt import Excerpt, outline_of
 from rerank.features import Features
 from rerank.formats.parts import split
 from rerank.gallery import GalleryIndex
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Ints
-from rerank.names import Names, positions
 from rerank.neighbours import Distance, Neighbours
-from rerank.pipeline import Depth, run_chain, trim
+from rerank.pipeline import run_chain, trim
 from rerank.ranking import Ranking
+from rerank.ranking.depths import Depth
+from rerank.ranking.excerpt import Excerpt, outline_of
+from rerank.ranking.names import Names, positions
 from rerank.registry import Step
 
 

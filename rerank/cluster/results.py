@@ -11,11 +11,11 @@ import numpy as np
 from rerank.cluster.jobs import Maker
 from rerank.cluster.sources import Stored, check_visible
 from rerank.cluster.workers import Job
-from rerank.excerpt import whole
 from rerank.formats import parts
 from rerank.formats.streams import PathLike
 from rerank.kernels.types import PADDING
 from rerank.ranking import Ranking
+from rerank.ranking.excerpt import whole
 
 Notes = tuple[str, ...]
 

@@ -16,9 +16,9 @@ from pathlib import PurePath
 from typing import Any, Generic, TypeVar
 
 from rerank.errors import RerankError, require
-from rerank.faults import package_of
 from rerank.kernels.blocks import on_progress, threads
 from rerank.registry import Method, Step
+from rerank.registry.faults import package_of
 
 T = TypeVar("T")
 A = TypeVar("A")

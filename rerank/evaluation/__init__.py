@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from rerank.evaluation.classes import Classes
 from rerank.evaluation.judged import Rules, Truth
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.types import Floats, Ints
-from rerank.names import Names, encode
 from rerank.ranking import Ranking
+from rerank.ranking.names import Names, encode
 from rerank.registry import Step
 
 Share = tuple[Ints, Floats]
@@ -94,7 +94,6 @@ def evaluate(
     query_classes: Classes | None = None,
     cameras: Classes | None = None,
     query_cameras: Classes | None = None,
-    cluster: Any = None,
 ) -> Evaluation:
     """Score a Ranking. The kind of truth selects the conventions.
 
@@ -107,14 +106,8 @@ def evaluate(
         query_classes: The queries' classes, where `truth` has only the gallery's.
         cameras: Each name's camera. Matches from the query's own camera are then ignored.
         query_cameras: The queries' cameras, where `cameras` has only the gallery's.
-        cluster: The address of a Dask scheduler, to run on.
     """
     rules = Rules(exclude_self, relevance_level, query_classes, cameras, query_cameras)
-    if cluster is not None:
-        from rerank.cluster.calls import connected
-
-        with connected(cluster) as remote:
-            return remote.evaluate(ranking, truth, metrics, **vars(rules))
     return Scorer(ranking, truth, rules, checked_metrics(truth, metrics)).evaluation()
 
 

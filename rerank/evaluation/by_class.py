@@ -12,8 +12,8 @@ from rerank.errors import RerankError
 from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.kernels.rows import descending, take_rows
 from rerank.kernels.types import PADDING, Bools, Ints
-from rerank.names import Names, positions, take, unite
 from rerank.ranking import Ranking
+from rerank.ranking.names import Names, positions, take, unite
 
 if TYPE_CHECKING:
     from rerank.evaluation.classes import Classes

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from rerank.errors import RerankError
 from rerank.evaluation.by_class import judge_by_class
 from rerank.evaluation.judged import Judge, Rules
-from rerank.names import (
+from rerank.ranking import Ranking
+from rerank.ranking.names import (
     Names,
     NamesLike,
     as_names,
@@ -24,7 +25,6 @@ from rerank.names import (
     to_arrow,
     to_numpy,
 )
-from rerank.ranking import Ranking
 
 
 class Classes:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from rerank.kernels.types import Array, Bools, Floats, Ints
-from rerank.names import Names
 from rerank.ranking import Ranking
+from rerank.ranking.names import Names
 
 if TYPE_CHECKING:
     from rerank.evaluation.classes import Classes
@@ -92,9 +92,3 @@ class Truth(Protocol):
     def default_metrics(self) -> tuple[str, ...]: ...
 
     def judge(self, ranking: Ranking, rules: Rules) -> Judge: ...
-
-
-def ratio(part: Array, whole: Array) -> Floats:
-    """`part / whole`, and 0 where there is nothing to find."""
-    result: Floats = np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
-    return result

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rerank import interop, validation
 from rerank.errors import RerankError, RowError
 from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.kernels.types import PADDING, Ints, Items
-from rerank.names import (
+from rerank.ranking import Ranking, interop, validation
+from rerank.ranking.names import (
     NamesLike,
     distinct,
     encode,
@@ -22,7 +22,6 @@ from rerank.names import (
     take,
     to_numpy,
 )
-from rerank.ranking import Ranking
 
 
 class Qrels:

@@ -10,7 +10,7 @@ import numpy as np
 from rerank.errors import RerankError, suggest
 from rerank.evaluation import Evaluation, metric_steps
 from rerank.kernels.types import Floats
-from rerank.names import encode, positions
+from rerank.ranking.names import encode, positions
 
 Test = Literal["t", "randomisation", "tukey"]
 _RESAMPLES = 9999

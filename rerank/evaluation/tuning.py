@@ -13,11 +13,12 @@ from rerank.errors import RerankError
 from rerank.evaluation import Scorer, checked_metrics
 from rerank.evaluation.judged import Rules, Truth
 from rerank.kernels.types import Floats, Ints
-from rerank.names import encode
-from rerank.parameters import REQUIRED, Parameter
-from rerank.pipeline import DEFAULT_RERANKER, Chain, Depth, plan, run_chain, trim
+from rerank.pipeline import DEFAULT_RERANKER, Chain, plan, run_chain, trim
 from rerank.ranking import Ranking
+from rerank.ranking.depths import Depth
+from rerank.ranking.names import encode
 from rerank.registry import Step
+from rerank.registry.parameters import REQUIRED, Parameter
 from rerank.training import Fitted, Training
 
 DEFAULT_TUNED = "learned"
@@ -206,7 +207,6 @@ def tune(
     folds: int = 5,
     depth: Depth = None,
     rules: Rules = Rules(),  # noqa: B008
-    cluster: Any = None,
     **data: Any,
 ) -> Tuned:
     """Search a chain's parameters and weights, one at a time, for the best mean of a metric.
@@ -219,23 +219,8 @@ def tune(
         folds: Into how many parts the queries are split. With classes, a class stays in one part.
         depth: As for `fuse`.
         rules: The further options of `evaluate`.
-        cluster: The address of a Dask scheduler, whose workers then share the trials.
         data: The `bank` or `features` that the methods need.
     """
-    if cluster is not None:
-        from rerank.cluster.calls import connected
-
-        with connected(cluster) as remote:
-            return remote.tune(
-                rankings,
-                truth,
-                method,
-                metric=metric,
-                folds=folds,
-                depth=depth,
-                rules=rules,
-                **data,
-            )
     task = Task.of(len(rankings), truth, method, metric, depth, rules, data)
     return search(_Here(Trials(rankings, task)), task, folds)
 

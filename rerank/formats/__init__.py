@@ -25,9 +25,9 @@ from rerank.formats.recognise import recognise
 from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.formats.text import Text
 from rerank.kernels.types import Array
-from rerank.names import Names, NamesLike, distinct, matches
-from rerank.pipeline import Depth, checked_depth
 from rerank.ranking import Ranking
+from rerank.ranking.depths import Depth, checked_depth
+from rerank.ranking.names import Names, NamesLike, distinct, matches
 
 Reader = Callable[[Text, Options], Ranking]
 Writer = Callable[[Ranking, Format], Iterator[Array]]

@@ -16,7 +16,7 @@ from rerank.formats.streams import PathLike, read_all, reading
 from rerank.formats.submission import header_of
 from rerank.formats.text import Block, decode
 from rerank.kernels.types import Array
-from rerank.names import take
+from rerank.ranking.names import take
 
 
 def read_dataset(folder: PathLike, *, cache: bool = False) -> Dataset:

@@ -7,8 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank import interop
-from rerank.collection import is_collection, leads, own_cells
 from rerank.errors import RerankError, RowError
 from rerank.formats.options import Format, Options
 from rerank.formats.text import (
@@ -18,7 +16,9 @@ from rerank.formats.text import (
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Bools, Ints, Items
-from rerank.names import (
+from rerank.ranking import Origin, Ranking, interop
+from rerank.ranking.collection import is_collection, leads, own_cells
+from rerank.ranking.names import (
     Names,
     as_names,
     matches,
@@ -28,7 +28,6 @@ from rerank.names import (
     to_arrow,
     to_numpy,
 )
-from rerank.ranking import Origin, Ranking
 
 _HEADER = "this line is unlike the lists. Remove any title, header or total, or give --layout."
 

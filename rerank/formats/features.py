@@ -18,7 +18,7 @@ from rerank.formats.text import NUMBER, Block, LineNumbers, Text, is_blank
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import Floats, Ints
-from rerank.names import Names, as_names, matches, name_of
+from rerank.ranking.names import Names, as_names, matches, name_of
 
 _ID_HEADING = re.compile(r"(?i)^$|^(.*[_ ])?(id|name|index|file|filename|path|image|item)$")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?$")

@@ -4,7 +4,7 @@ from rerank.errors import rows_as_lines
 from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.formats.text import NO_LINE, Text, as_lines, check_names, check_not_comment, unquoted
 from rerank.kernels.types import Ints
-from rerank.names import Names, NamesLike, distinct, encode, matches, name_of, split_last
+from rerank.ranking.names import Names, NamesLike, distinct, encode, matches, name_of, split_last
 
 
 def read_lines(path: PathLike) -> tuple[Names, Ints]:

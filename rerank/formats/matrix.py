@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank import limits, matrices
+from rerank import limits
 from rerank.errors import FileError, RerankError, rows_as_lines
 from rerank.formats.options import Format, Options
 from rerank.formats.recognise import dialect_of, rectangle
@@ -16,9 +16,9 @@ from rerank.formats.streams import allow_repetition
 from rerank.formats.text import WHOLE, Block, Text, as_lines, is_blank, join_rows
 from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.types import Array, Ints
-from rerank.matrices import MatrixKind, MatrixRows, TopRows
-from rerank.names import STRING, Names, matches, positions, text, to_arrow
-from rerank.ranking import Origin, Ranking
+from rerank.ranking import Origin, Ranking, matrices
+from rerank.ranking.matrices import MatrixKind, MatrixRows, TopRows
+from rerank.ranking.names import STRING, Names, matches, positions, text, to_arrow
 
 
 def read(source: Text, options: Options) -> Ranking:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rerank import interop, limits
+from rerank import limits
 from rerank.errors import FileError, RerankError, blaming
 from rerank.formats import text
 from rerank.formats.options import Format, Options
@@ -19,10 +19,10 @@ from rerank.formats.trec import readable_scores
 from rerank.kernels.blocks import BLOCK_CELLS, stream_blocks
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import PADDING, Array
-from rerank.names import as_names, distinct, take
-from rerank.ranking import Origin, Ranking
-from rerank.runs import RECORD_BYTES, Run
-from rerank.vocabulary import Vocabulary
+from rerank.ranking import Origin, Ranking, interop
+from rerank.ranking.names import as_names, distinct, take
+from rerank.ranking.runs import RECORD_BYTES, Run
+from rerank.ranking.vocabulary import Vocabulary
 
 _SKIPPED = r"(\s++|(#|//)[^\r\n]*+)*+"
 _START = re.compile(rf"""(\xef\xbb\xbf)?{_SKIPPED}(\{{\s*["'}}]|\[\s*["{{\[])""".encode())

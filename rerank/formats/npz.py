@@ -8,7 +8,7 @@ from typing import IO, Any, cast, get_args
 import numpy as np
 import pyarrow as pa
 
-from rerank import interop, limits, matrices
+from rerank import limits
 from rerank.errors import RerankError, blaming
 from rerank.formats import npy
 from rerank.formats.archives import loading as loading
@@ -18,9 +18,9 @@ from rerank.formats.recognise import matrix_kind
 from rerank.formats.streams import allow_repetition, file_size
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.types import Array
-from rerank.matrices import MatrixKind
-from rerank.names import Names, distinct, from_bytes, to_bytes
-from rerank.ranking import Origin, Ranking
+from rerank.ranking import Origin, Ranking, interop, matrices
+from rerank.ranking.matrices import MatrixKind
+from rerank.ranking.names import Names, distinct, from_bytes, to_bytes
 
 VERSION = 1
 _TELLING_CELLS = 1 << 23  # at most 64 rows tell a matrix's kind, and fewer if they are long

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rerank.names import Names
+from rerank.ranking.names import Names
 
 Format = Literal[
     "named",

@@ -28,8 +28,8 @@ from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.rows import pad_rows
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
-from rerank.names import Names, distinct, to_arrow, to_numpy
 from rerank.ranking import Origin, Ranking, ScoreKind
+from rerank.ranking.names import Names, distinct, to_arrow, to_numpy
 
 VERSION = 1
 MANIFEST = "_rerank.json"

@@ -24,7 +24,8 @@ from rerank.formats.text import (
 from rerank.kernels.blocks import BLOCK_CELLS, map_ordered, stream_blocks
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import PADDING, Array, Ints, Items
-from rerank.names import (
+from rerank.ranking import Ranking
+from rerank.ranking.names import (
     Names,
     Spellings,
     as_names,
@@ -34,8 +35,7 @@ from rerank.names import (
     to_bytes,
     to_numpy,
 )
-from rerank.ranking import Ranking
-from rerank.vocabulary import Vocabulary
+from rerank.ranking.vocabulary import Vocabulary
 
 _ENTRY_BYTES, _LINE_BYTES = 12, 48
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rerank.collection import USUAL_SHARE
 from rerank.errors import FileError
 from rerank.formats import submission
 from rerank.formats.options import Format, Options
 from rerank.formats.text import MARKS, NUMBER, WHOLE, Block, Fields, Separator
 from rerank.kernels.types import Array, Floats
-from rerank.names import matches, positions
+from rerank.ranking.collection import USUAL_SHARE
+from rerank.ranking.names import matches, positions
 
 HEAD_LINES = 64
 _GAP = re.compile(rb"[^\s,;][ \t]+[^\s,;]")

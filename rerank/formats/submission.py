@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank import interop
 from rerank.errors import FileError, RerankError
 from rerank.formats.options import Format, Options
 from rerank.formats.text import (
@@ -25,9 +24,9 @@ from rerank.formats.text import (
 from rerank.kernels.blocks import stream_blocks
 from rerank.kernels.rows import first_repeat
 from rerank.kernels.types import PADDING, Array, Ints
-from rerank.names import Names, as_names, distinct, matches, take, text, to_arrow, to_numpy
-from rerank.ranking import Origin, Ranking
-from rerank.vocabulary import Vocabulary
+from rerank.ranking import Origin, Ranking, interop
+from rerank.ranking.names import Names, as_names, distinct, matches, take, text, to_arrow, to_numpy
+from rerank.ranking.vocabulary import Vocabulary
 
 CONTEST_HEADER = "Descritpion_ID,Top_20_Image_IDs"  # sic
 _SHAPE = "a submission's rows have two cells: the query, then its items separated by spaces."

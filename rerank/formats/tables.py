@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from rerank import interop, limits
+from rerank import limits
 from rerank.errors import FileError, RerankError, blaming
 from rerank.formats.options import Options
 from rerank.formats.streams import file_size, read_all
@@ -17,10 +17,10 @@ from rerank.formats.trec import readable_scores
 from rerank.kernels.blocks import stream_blocks
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import PADDING, Items
-from rerank.names import STRING, Names, encode, take, to_arrow
-from rerank.ranking import Origin, Ranking
-from rerank.runs import RECORD_BYTES, Run
-from rerank.vocabulary import Vocabulary
+from rerank.ranking import Origin, Ranking, interop
+from rerank.ranking.names import STRING, Names, encode, take, to_arrow
+from rerank.ranking.runs import RECORD_BYTES, Run
+from rerank.ranking.vocabulary import Vocabulary
 
 PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what follows, since a name may start so too
 _BATCH = 1 << 18

@@ -16,7 +16,7 @@ from rerank import limits
 from rerank.errors import FileError, RerankError, rows_as_lines
 from rerank.formats.streams import check_fits
 from rerank.kernels.types import Array, Floats, Ints
-from rerank.names import (
+from rerank.ranking.names import (
     Names,
     from_bytes,
     matches,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from rerank import interop
 from rerank.errors import RerankError, RowError, blaming
 from rerank.formats.options import Format, Options
 from rerank.formats.recognise import trec_separator
@@ -21,10 +20,10 @@ from rerank.formats.text import (
 from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.rows import Growing, separate_ties
 from rerank.kernels.types import PADDING, Array, Floats, Ints
-from rerank.names import STRING, Names, name_of, positions, take, to_arrow, to_numpy
-from rerank.ranking import Origin, Ranking
-from rerank.runs import RECORD_BYTES, Run
-from rerank.vocabulary import Vocabulary
+from rerank.ranking import Origin, Ranking, interop
+from rerank.ranking.names import STRING, Names, name_of, positions, take, to_arrow, to_numpy
+from rerank.ranking.runs import RECORD_BYTES, Run
+from rerank.ranking.vocabulary import Vocabulary
 
 _SHAPE = "A run's lines are: query Q0 document rank score tag."
 

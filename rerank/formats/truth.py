@@ -22,9 +22,9 @@ from rerank.formats.text import (
     check_not_comment,
     check_words,
 )
-from rerank.names import matches, name_of, split_last, take, to_arrow
 from rerank.ranking import Ranking
-from rerank.runs import Run
+from rerank.ranking.names import matches, name_of, split_last, take, to_arrow
+from rerank.ranking.runs import Run
 
 _QRELS_SHAPE = "Lines of qrels are: query 0 document grade; the 0 may be left out of all."
 

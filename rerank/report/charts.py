@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rerank.evaluation.judged import Judge, Judged, ratio
+from rerank.evaluation.judged import Judge, Judged
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import pad_rows, take_rows
 from rerank.kernels.types import Array, Floats
 from rerank.report.study import Study
+from rerank.toolbox import ratio
 
 RECALLS = np.arange(21) / 20
 _DEEPEST = 100

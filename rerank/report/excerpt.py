@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from rerank.evaluation.classes import Classes
 from rerank.kernels.types import PADDING, Array, Floats, Ints
-from rerank.names import Names, encode, positions, take, unite
+from rerank.ranking.names import Names, encode, positions, take, unite
 from rerank.report.paths import absolute, displayed
 from rerank.report.sources import Sources
 from rerank.report.study import Study

@@ -12,7 +12,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from rerank.errors import RerankError
 from rerank.evaluation.qrels import Answers
 from rerank.evaluation.significance import Test, describe
-from rerank.names import encode
+from rerank.ranking.names import encode
 from rerank.report import thumbnails
 from rerank.report.charts import charts
 from rerank.report.excerpt import Excerpt, by_interest

@@ -10,7 +10,7 @@ import numpy as np
 
 from rerank.errors import FileError
 from rerank.formats.streams import PathLike, label
-from rerank.names import Names, matches
+from rerank.ranking.names import Names, matches
 
 
 class Outside(Exception):

@@ -14,8 +14,8 @@ from rerank.evaluation.qrels import Answers
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import descending, ranks_in, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
-from rerank.names import Names, as_names, positions, take, unite
 from rerank.ranking import Ranking
+from rerank.ranking.names import Names, as_names, positions, take, unite
 from rerank.report.paths import displayed
 
 MISS, HIT = 0, 1

@@ -10,8 +10,8 @@ from rerank import __version__, registry
 from rerank.errors import RerankError
 from rerank.formats import write
 from rerank.formats.truth import write_classes
-from rerank.plugins import ENTRY_POINT_GROUP, discover
 from rerank.registry import Kind
+from rerank.registry.plugins import ENTRY_POINT_GROUP, discover
 from rerank.testing.samples import collection
 
 _PLACEHOLDER = "my_method"

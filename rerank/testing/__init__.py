@@ -9,10 +9,10 @@ from typing import get_args
 
 from rerank import registry
 from rerank.errors import PluginError, RerankError, suggest
-from rerank.faults import package_of
 from rerank.kernels.blocks import threads
-from rerank.plugins import load_plugins
 from rerank.registry import Kind, Step
+from rerank.registry.faults import package_of
+from rerank.registry.plugins import load_plugins
 from rerank.testing.checks import CHECKS
 from rerank.testing.subject import Fault, Subject
 

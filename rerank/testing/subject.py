@@ -12,10 +12,10 @@ from rerank.evaluation import evaluate
 from rerank.evaluation.tuning import fit
 from rerank.features import Features
 from rerank.kernels.types import Floats
-from rerank.parameters import REQUIRED
 from rerank.pipeline import run_aligned
 from rerank.ranking import Ranking
 from rerank.registry import Step
+from rerank.registry.parameters import REQUIRED
 from rerank.retrieval import rank
 from rerank.testing import samples, scenes
 from rerank.testing.samples import Lists

@@ -3,8 +3,6 @@
 These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `toolbox.graphs`.
 """
 
-from rerank.dataset import Model
-from rerank.evaluation.judged import ratio
 from rerank.kernels.blocks import map_blocks, threads
 from rerank.kernels.rows import ranks_in
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
@@ -15,11 +13,13 @@ from rerank.toolbox.scores import (
     best_per_item,
     finite_scores,
     log_weights,
+    ratio,
     relative_distances,
     starting_distances,
     temperature_unit,
     unit,
 )
+from rerank.training import Model
 
 __all__ = [
     "ABSENT",

@@ -13,6 +13,12 @@ def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
 
 
+def ratio(part: Array, whole: Array) -> Floats:
+    """`part / whole` for each query, and 0 where the whole is 0."""
+    result: Floats = np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    return result
+
+
 def finite_scores(ranking: Ranking) -> Floats:
     """The scores, with padding and infinities brought in to the least and greatest finite one."""
     if ranking.scores is None:

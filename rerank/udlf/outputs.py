@@ -12,8 +12,8 @@ from rerank.formats.streams import writing
 from rerank.formats.text import as_lines, join_rows
 from rerank.kernels.blocks import stream_blocks
 from rerank.kernels.types import Array
-from rerank.names import STRING, to_arrow
 from rerank.ranking import Ranking
+from rerank.ranking.names import STRING, to_arrow
 from rerank.report import write_report
 from rerank.report.paths import endings
 from rerank.udlf.config import Config

@@ -11,10 +11,18 @@ from importlib import import_module
 from importlib.util import resolve_name
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
-from rerank import plugins
 from rerank.errors import NameTaken, RerankError, suggest
-from rerank.faults import authored
-from rerank.parameters import REQUIRED, TOP, Parameter, bind, parameters_of, parse_spec, spelled
+from rerank.registry import plugins
+from rerank.registry.faults import authored
+from rerank.registry.parameters import (
+    REQUIRED,
+    TOP,
+    Parameter,
+    bind,
+    parameters_of,
+    parse_spec,
+    spelled,
+)
 
 Kind = Literal["ranker", "fuser", "reranker", "metric"]
 Need = Literal["collection", "scores", "equal depths"]

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 
-from rerank import collection as collections
-from rerank import interop, matrices, validation
 from rerank.errors import RerankError
 from rerank.kernels.rows import descending, sort_rows, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
-from rerank.names import Names, NamesLike, as_names, distinct, name_of
+from rerank.ranking import collection as collections
+from rerank.ranking import interop, matrices, validation
+from rerank.ranking.names import Names, NamesLike, as_names, distinct, name_of
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -11,7 +11,7 @@ from rerank.errors import RowError
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import first_repeat, pad_rows, sort_rows
 from rerank.kernels.types import PADDING, Floats, Items
-from rerank.names import Names, name_of, take, to_arrow, to_numpy
+from rerank.ranking.names import Names, name_of, take, to_arrow, to_numpy
 
 RECORD_BYTES = 40
 """The memory that a record takes on its way into a Ranking, besides its document's name."""

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from rerank import limits, validation
-from rerank.collection import is_collection, own_cells
+from rerank import limits
 from rerank.errors import RerankError, RowError
 from rerank.kernels.rows import pad_rows, renumber
 from rerank.kernels.types import PADDING, Floats, Ints, Items
-from rerank.names import (
+from rerank.ranking import validation
+from rerank.ranking.collection import is_collection, own_cells
+from rerank.ranking.names import (
     Names,
     NamesLike,
     as_names,
@@ -27,7 +28,7 @@ from rerank.names import (
     to_arrow,
     to_numpy,
 )
-from rerank.runs import Run
+from rerank.ranking.runs import Run
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import Array, Items
-from rerank.names import Names, Spellings, as_names, to_arrow, to_bytes, to_numpy
+from rerank.ranking.names import Names, Spellings, as_names, to_arrow, to_bytes, to_numpy
 
 _PROBES = 8
 _HASHED_BYTES = 256

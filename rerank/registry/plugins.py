@@ -12,7 +12,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 from rerank.errors import FileError, NameTaken, PluginError, RerankError
-from rerank.faults import authored, package_of
+from rerank.registry.faults import authored, package_of
 
 ENTRY_POINT_GROUP = "rerank.plugins"
 

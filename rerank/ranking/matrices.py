@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from rerank import limits, validation
-from rerank.collection import USUAL_SHARE, query_first
+from rerank import limits
 from rerank.errors import RerankError, RowError
 from rerank.kernels.blocks import map_blocks, stream_blocks
 from rerank.kernels.rows import separate_ties, top_columns
 from rerank.kernels.types import PADDING, Array, Bools, Floats, Items
-from rerank.names import NamesLike, distinct
+from rerank.ranking import validation
+from rerank.ranking.collection import USUAL_SHARE, query_first
+from rerank.ranking.names import NamesLike, distinct
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -11,7 +11,7 @@ from rerank.errors import RerankError, RowError
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import first_repeat
 from rerank.kernels.types import ABSENT, PADDING, Array, Bools, Floats, Items
-from rerank.names import Names, name_of
+from rerank.ranking.names import Names, name_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
