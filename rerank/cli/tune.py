@@ -67,7 +67,7 @@ def command(
     limit = matrix_depth(depth)
     rankings: Any = inputs.read(paths, limit) if cluster is None else stored(paths, inputs, limit)
     display.stage("Tuning")
-    tuned = rerank.tune(
+    tuned = (cluster or rerank).tune(
         rankings,
         truth,
         methods,
@@ -75,7 +75,6 @@ def command(
         folds=folds,
         depth=depth,
         rules=scoring.rules,
-        cluster=cluster,
         **data.read(inputs),
     )
     words = [word for spec in tuned.methods for word in ("-m", spec)]
