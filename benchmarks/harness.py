@@ -99,7 +99,7 @@ def in_process(
 ) -> Cost:
     """The time of the work that `prepare(*arguments)` returns, and its process's peak memory."""
     require(needs)
-    job = [prepare.__module__, prepare.__name__, least, *arguments]
+    job = [sys.modules[prepare.__module__].__spec__.name, prepare.__name__, least, *arguments]
     cost, printed = run([sys.executable, "-m", __name__, json.dumps(job, default=str)])
     return Cost(float(printed.rpartition("seconds:")[2].split()[0]), cost.megabytes)
 

@@ -25,7 +25,9 @@ def fashion(count: int) -> Path:
     if not (folder / "classes.txt").exists():
         if not FASHION.is_dir():
             raise Absent("Fashion-MNIST is not installed (Debian: dataset-fashion-mnist)")
-        run([sys.executable, "-m", __name__, count])  # a child would inherit our peak memory
+        run(
+            [sys.executable, "-m", __name__, "fashion", count]
+        )  # a child would inherit our peak memory
     return folder
 
 
@@ -47,6 +49,14 @@ def fashion_full(count: int) -> Path:
             ]
         )
     return path
+
+
+def synthetic(count: int) -> Path:
+    """A folder with two noisy views of a collection, `a` and `b`, of depth 100 and shuffled."""
+    folder = CACHE / f"synthetic-{count}"
+    if not (folder / "classes.txt").exists():
+        run([sys.executable, "-m", __name__, "synthetic", count])
+    return folder
 
 
 def robust03() -> list[Path]:
@@ -84,6 +94,29 @@ def _make_large_runs(queries: int = 7000, depth: int = 1000, documents: int = 8_
     )
 
 
+def _make_synthetic(count: int) -> None:
+    """Classes of 50. Neighbours are sought among 5,000 items at a time, to keep this linear."""
+    import numpy as np
+
+    import rerank
+
+    folder, random = CACHE / f"synthetic-{count}", np.random.default_rng(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers, labels = random.permutation(count).astype(np.int32), np.arange(count) // 50
+    places = np.argsort(numbers)
+    for name in "ab":
+        vectors = random.normal(random.normal(size=(count // 50, 24))[labels], 1).astype(np.float32)
+        items = np.empty((count, 100), np.int32)
+        for start in range(0, count, 5000):
+            own = numbers[start : start + 5000]
+            items[own] = own[rerank.knn(vectors[start : start + 5000], depth=100).items]
+        np.save(folder / f"{name}.npy", vectors[places])
+        ranking = rerank.Ranking(items)
+        for extension in ("txt", "npz"):
+            rerank.write(ranking, folder / f"{name}.{extension}")
+    rerank.write_classes(rerank.Classes(range(count), labels[places]), folder / "classes.txt")
+
+
 def _make_fashion(count: int) -> None:
     import numpy as np
 
@@ -110,4 +143,5 @@ def _make_fashion(count: int) -> None:
 
 
 if __name__ == "__main__":
-    _make_large_runs() if sys.argv[1] == "large" else _make_fashion(int(sys.argv[1]))
+    makers = {"large": _make_large_runs, "fashion": _make_fashion, "synthetic": _make_synthetic}
+    makers[sys.argv[1]](*map(int, sys.argv[2:]))

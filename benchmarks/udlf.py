@@ -89,6 +89,12 @@ def comparisons() -> Iterator[Comparison]:
                 faster=target,
                 group=("UDLF's eleven at 5,000 items", 10) if count == 5_000 else None,
             )
+    yield Comparison(
+        "auto: 20,000 items, whole command",
+        partial(_whole, "auto", 20_000),
+        {"UDLF's LHRR": partial(udlf, "lhrr", 20_000, whole=True)},
+        faster=2,
+    )
     for method in [name for name in SETTINGS if name not in FULL_LISTS]:
         yield Comparison(
             f"{method}: 20,000 items, whole command",

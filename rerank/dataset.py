@@ -176,7 +176,7 @@ class Dataset:
             with threads(1):  # the products inside are parallel already
                 blocks = list(stream_blocks(best, (len(texts), len(model[".order"])), 1 << 20))
         items, scores = map(np.concatenate, zip(*blocks, strict=True))
-        return Ranking(
+        ranking = Ranking(
             renumber(items, model[".order"]),
             scores,
             score_kind="similarity",
@@ -185,6 +185,16 @@ class Dataset:
             collection=False,
             origin=Origin(format="submission", header=self._header),
         )
+        # A text in which the model knows no word scores just as an empty one does.
+        nothing = top_columns(
+            np.asarray(score(model, [""]), np.float32).astype(float), scores.shape[1]
+        )
+        if unknown := int(np.isclose(scores, nothing[1], rtol=1e-6, atol=0).all(axis=1).sum()):
+            which = "The text has" if len(texts) == 1 else f"{unknown:,} of the texts have"
+            return ranking.noted(
+                f"{which} no word that the ranker knows, so the order is arbitrary."
+            )
+        return ranking
 
 
 def _in_common(examples: Examples, gallery: Images) -> tuple[Examples, Images]:

@@ -54,10 +54,6 @@ def encode_texts(texts: Sequence[str], name: str = TEXT_ENCODER, *, alone: bool 
 
 def encode_images(folder: str | Path, name: str = IMAGE_ENCODER) -> Features:
     """A vector for each picture in a folder and below, named by its path from there."""
-    torch, transformers, pictures, picture_tools = (
-        require(module, extra="encoders")
-        for module in ("torch", "transformers", "PIL.Image", "PIL.ImageOps")
-    )
     root = Path(folder)
     suffixes = {
         ".avif",
@@ -76,6 +72,10 @@ def encode_images(folder: str | Path, name: str = IMAGE_ENCODER) -> Features:
     paths = sorted(path for path in found if not any(part.startswith(".") for part in path.parts))
     if not paths:
         raise FileError(str(root), None, f"it holds no pictures ({' '.join(sorted(suffixes))}).")
+    torch, transformers, pictures, picture_tools = (
+        require(module, extra="encoders")
+        for module in ("torch", "transformers", "PIL.Image", "PIL.ImageOps")
+    )
     transformers.logging.disable_progress_bar()
     try:
         processor = transformers.AutoImageProcessor.from_pretrained(name)

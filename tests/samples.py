@@ -1,5 +1,8 @@
 """Small inputs, and ways to make and rearrange them."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 
 import rerank
@@ -78,4 +81,11 @@ def random_run(rng, queries=6, pool=30, depth=12):
             for d in rng.choice(pool, rng.integers(1, depth + 1), replace=False)
         }
         for q in rng.permutation(queries)[: rng.integers(queries - 2, queries + 1)]
+    }
+
+
+def child_environment():
+    return os.environ | {
+        "PYTHONPATH": str(Path(rerank.__file__).parent.parent),
+        "OPENBLAS_NUM_THREADS": "1",
     }

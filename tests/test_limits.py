@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from samples import collection
+from samples import child_environment, collection
 
 import rerank
 from rerank import Ranking, RerankError, limits
@@ -205,13 +205,6 @@ def test_the_limit_follows_ulimit(files):
     done = subprocess.run(line, shell=True, capture_output=True, text=True, env=child_environment())
     assert done.returncode == 2
     assert "would need 38.4 GB of memory, and there is 4.1 GB" in done.stderr
-
-
-def child_environment():
-    return os.environ | {
-        "PYTHONPATH": str(Path(rerank.__file__).parent.parent),
-        "OPENBLAS_NUM_THREADS": "1",
-    }
 
 
 # Each writer runs in a child of its own, in which no file can grow beyond 20 bytes. Passing that

@@ -201,6 +201,12 @@ def test_search_reuses_its_model_until_something_changes(scenes, cli, monkeypatc
     assert len(fits) == 4
 
 
+@pytest.mark.parametrize("method", ["joint", "tags", "transfer"])
+def test_a_text_of_unknown_words_is_pointed_out(scenes, cli, method):
+    assert "no word" in cli(f"search scenes zzzq -m {method}").stderr
+    assert "no word" not in cli(f"search scenes kite -m {method}").stderr
+
+
 def test_the_contest(data, tmp_path):
     subprocess.run([sys.executable, data / "cs5785/unpack.py", tmp_path], check=True)
     task, answers = rerank.read_dataset(tmp_path).holdout(2000)

@@ -167,3 +167,7 @@ def test_udlf_reads_our_files_and_we_read_its(files, format, output):
     )
     subprocess.run([os.environ["UDLF"], "config.txt"], check=True, capture_output=True)
     assert np.array_equal(rerank.read("output.txt", lists=names).items, ranking.items)
+
+
+def test_other_files_are_no_configuration(six, cli):
+    assert "no KEY = VALUE line" in cli("udlf named.txt", status=2).stderr

@@ -12,6 +12,7 @@ import click
 import pyarrow as pa
 
 from rerank import RerankError, __version__
+from rerank.cli import interrupt
 from rerank.cli.display import say
 from rerank.errors import suggest
 
@@ -51,6 +52,8 @@ class _Commands(click.Group):
         except BrokenPipeError:  # the reader has what it wanted, as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(0)
+        except KeyboardInterrupt:
+            interrupt.die()
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:
@@ -96,4 +99,5 @@ def run() -> None:
     pa.set_memory_pool(pa.system_memory_pool())
     if "_RERANK_COMPLETE" in os.environ:
         import_module("rerank.cli.completion")
+    interrupt.watch()
     main()

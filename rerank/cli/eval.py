@@ -114,6 +114,8 @@ def _estimates(rankings: dict[str, Ranking], style: Style) -> None:
     else:
         rows: list[list[Cell]] = [[path, *map(Figure, row.values())] for path, row in found.items()]
         Table(["input", *next(iter(found.values()))], rows).show(style)
+    if len(rankings) == 2 and not any(ranking.collection for ranking in rankings.values()):
+        display.notes(["Runs are judged by agreement, so it takes a third to tell two apart."])
     display.notes(
         [
             "These are estimates from the lists alone, not scores. Higher suggests better.",

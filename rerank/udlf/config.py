@@ -49,6 +49,8 @@ class Config:
             key, equals, value = line.partition("#")[0].partition("=")
             if equals:
                 self.values[key.strip()], self._lines[key.strip()] = value.strip(), number
+        if not self._lines:
+            raise FileError(self.path, None, "it has no KEY = VALUE line, as a configuration has.")
         self.method = self.choice("UDL_METHOD", list(_PARAMETERS))
         for pair in _PARAMETERS[self.method].split():
             key, _, value = pair.partition("=")
