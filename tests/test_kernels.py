@@ -38,6 +38,29 @@ def test_products(operation, density, seed):
     assert others.toarray() == pytest.approx(best[:, :-1], 1e-5)
 
 
+@pytest.mark.parametrize("density", [0.1, 0.9])
+def test_arithmetic_is_that_of_dense_arrays(density):
+    (a, right, _), (b, _, _) = (random_case(seed, density) for seed in (0, 1))
+    a, graph, other = a - b / 2, csr_array(a - b / 2), csr_array(b.T).T
+    for pairing, function in {"sum": np.add, "product": np.multiply, "maximum": np.maximum}.items():
+        assert graphs.paired(other, graph, pairing).toarray() == pytest.approx(
+            function(b, a), abs=1e-6
+        )
+    assert graphs.product(other, csr_array(right)).toarray() == pytest.approx(b @ right, 1e-5)
+    assert graphs.row_sums(graph, squares=True) == pytest.approx((a * a).sum(axis=1), 1e-5)
+    assert graphs.column_sums(other) == pytest.approx(b.sum(axis=0), 1e-5)
+    rows, columns = np.arange(20) % 3, np.arange(30) % 2
+    scaled = graphs.scaled(graph, rows, columns)
+    assert scaled.toarray() == pytest.approx(a * np.outer(rows, columns), 1e-5)
+    assert scaled.data.all()
+
+
+def test_a_wide_product_has_room_for_every_edge():
+    rng = np.random.default_rng(0)
+    a, b = (csr_array(rng.random(shape) < 0.01, dtype=float) for shape in [(600, 300), (300, 2000)])
+    assert (graphs.product(a, b) != a @ b).nnz == 0
+
+
 def test_extend_lets_better_items_in_and_listed_ones_win_ties():
     ranking = Ranking([[0, 1, 2], [3, -1, -1]], n_items=6, collection=False)
     others = csr_array([[9, 0, 0, 2, 3, 0], [1, 0, 0, 0, 0, 0]])

@@ -10,6 +10,10 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import numpy as np
+
+from rerank.kernels.types import Array
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -97,3 +101,16 @@ def map_blocks(
     if shape[0] == 1:  # a service's single query is spared the machinery
         return [function(slice(0, 1))]
     return list(stream_blocks(function, shape, cells))
+
+
+def by_rows(function: Callable[..., Array], *arrays: Array, out: Array | None = None) -> Array:
+    """`function(*arrays)`, if it treats each row alone: on threads, with small temporaries."""
+    if out is None:
+        first = function(*(array[:1] for array in arrays))
+        out = np.empty((len(arrays[0]), *first.shape[1:]), first.dtype)
+
+    def fill(block: slice) -> None:
+        out[block] = function(*(array[block] for array in arrays))
+
+    map_blocks(fill, arrays[0].shape, 2 * BLOCK_CELLS)
+    return out

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank.kernels.blocks import stream_blocks
-from rerank.kernels.graphs import Graph, Rows, check_fit, joined, rows_of
+from rerank.kernels.graphs import Graph, Rows, check_fit, joined, room_for, rows_of
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.types import PADDING, Array, Ints, Items
 
@@ -114,8 +114,7 @@ def context_votes(top: Items, closeness: Graph, k: int) -> Graph:
 
     def vote(block: slice) -> tuple[Ints, Items, Array]:
         lengths = np.empty((block.stop - block.start, side), np.int64)
-        columns = np.empty(lengths.size * room, np.int32)
-        values = np.empty(len(columns), np.float32)
+        _, columns, values = room_for(block, lengths.size * room)
         slots, members = np.empty((k + 1, side), np.int32), np.empty(room, np.int32)
         tables, far = np.zeros((3, room, side), np.float32), np.empty((side + 1, side), np.int32)
         scratches = slot_of.array, slots, members, tables, far

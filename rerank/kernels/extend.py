@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import KERNEL_CELLS, Rows, Sparse, check_fit, rows_of
+from rerank.kernels.arithmetic import column_sums
+from rerank.kernels.blocks import by_rows, map_blocks
+from rerank.kernels.graphs import (
+    KERNEL_CELLS,
+    Rows,
+    Sparse,
+    as_graph,
+    check_fit,
+    list_rows,
+    rows_of,
+)
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.select import LOW_BITS, pack, unpack
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
@@ -16,12 +25,13 @@ def structural_order(items: Items, n_items: int) -> Ints:
 
     It breaks ties among items that a list lacks: the less often retrieved comes first.
     """
-    top = items[:, :24] + 1
+    top = items[:, :24]
     weights = np.arange(top.shape[1], 0, -1.0) ** 3  # whole numbers, so sums are exact
-    fame = np.bincount(top.reshape(-1), np.tile(weights, len(top)), n_items + 1)
-    fame[0] = 0
-    company = (fame[top] * weights).sum(axis=1) if len(top) == n_items else fame[1:]
-    return np.lexsort((company, fame[1:]))
+    fame = np.append(column_sums(as_graph(list_rows(top, weights), n_items)), 0)
+    if len(top) != n_items:
+        return np.argsort(fame[:-1], kind="stable")
+    company = by_rows(lambda rows: np.einsum("ij,j->i", fame.take(rows), weights), top)
+    return np.argsort(fame[:-1] + company / (company.max() + 1))
 
 
 @kernel

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from rerank.kernels.blocks import map_blocks, stream_blocks, thread_count
+from rerank.kernels.blocks import by_rows, map_blocks, thread_count
 from rerank.kernels.jit import Scratch, kernel
-from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
+from rerank.kernels.types import ABSENT, PADDING, Array, Ints, Items
 
 if TYPE_CHECKING:
     Graph: TypeAlias = csr_array[Any, tuple[int, int]]
@@ -47,6 +47,12 @@ def starts_of(lengths: Ints) -> Ints:
     return np.append(0, np.cumsum(lengths))
 
 
+def room_for(block: slice, edges: int) -> tuple[Ints, Items, Array]:
+    """Where a kernel writes a block of a graph: lengths, columns and values, with a cell spare."""
+    lengths = np.empty(block.stop - block.start, np.int64)
+    return lengths, np.empty(edges + 1, np.int32), np.empty(edges + 1, np.float32)
+
+
 def joined(parts: Iterable[tuple[Ints, Items, Array]], width: int) -> Graph:
     """The graph of consecutive blocks' row lengths, columns and values, never held twice."""
     lengths, columns, values = [], bytearray(), bytearray()
@@ -60,15 +66,32 @@ def joined(parts: Iterable[tuple[Ints, Items, Array]], width: int) -> Graph:
     )
 
 
-def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:
+@kernel
+def _edges(items: Items, weights: Array, out_columns: Items, out_values: Array) -> None:
+    written = np.uint64(0)
+    for row in range(len(items)):
+        for rank in range(items.shape[1]):
+            if written < len(out_columns):
+                out_columns[written], out_values[written] = items[row, rank], weights[row, rank]
+                written += np.uint64((items[row, rank] != PADDING) & (weights[row, rank] != 0))
+
+
+def list_rows(items: Items, weights: ArrayLike) -> Rows:
     """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge."""
-    given = np.asarray(weights, np.float32)
-    values = np.broadcast_to(given, items.shape)
-    if given.all() and items.min(initial=0) >= 0:
-        columns = items.flatten() if copy else items.ravel()
-        return np.arange(len(items) + 1) * items.shape[1], columns, values.flatten()
-    kept = (items != PADDING) & (values != 0)
-    return starts_of(np.count_nonzero(kept, axis=1)), items[kept], values[kept]
+    given = np.broadcast_to(weights, items.shape)
+
+    def count(block: slice) -> Ints:
+        kept = (items[block] != PADDING) & (given[block].astype(np.float32, copy=False) != 0)
+        return np.full(len(kept), kept.shape[1]) if kept.all() else np.count_nonzero(kept, axis=1)
+
+    def fill(block: slice) -> None:
+        own = slice(starts[block.start], starts[block.stop])
+        _edges(items[block], given[block].astype(np.float32, copy=False), columns[own], values[own])
+
+    starts = starts_of(np.concatenate(map_blocks(count, items.shape, 2 * KERNEL_CELLS)))
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    map_blocks(fill, items.shape, 2 * KERNEL_CELLS)
+    return starts, columns, values
 
 
 def check_fit(items: Items, shape: tuple[int, int]) -> None:
@@ -79,85 +102,6 @@ def check_fit(items: Items, shape: tuple[int, int]) -> None:
         )
     if items.size and not PADDING <= items.min() <= items.max() < shape[1]:
         raise ValueError(f"the lists name items outside the graph's {shape[1]} columns")
-
-
-@kernel
-def _scale(
-    graph: Rows,
-    first: int,
-    by_row: Array,
-    by_column: Array,
-    out_lengths: Ints,
-    out_columns: Items,
-    out_values: Array,
-) -> int:
-    starts, columns, values = graph
-    written = np.uint64(0)
-    for row in range(first, first + len(out_lengths)):
-        before = written
-        for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            value = values[edge] * by_row[row] * by_column[np.uint32(columns[edge])]
-            out_columns[written], out_values[written] = columns[edge], value
-            written += np.uint64(value != 0)
-        out_lengths[row - first] = written - before
-    return int(written)
-
-
-def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
-    """The graph with each row, or each column, multiplied by a factor of its own. Zeros go."""
-    starts, _, _ = edges = rows_of(graph)
-    by_row, by_column = (
-        np.broadcast_to(1 if factors is None else factors, size).astype(np.float32)
-        for factors, size in zip((rows, columns), graph.shape, strict=True)
-    )
-
-    def scale(block: slice) -> tuple[Ints, Items, Array]:
-        room = starts[block.stop] - starts[block.start]
-        lengths = np.empty(block.stop - block.start, np.int64)
-        targets, values = np.empty(room, np.int32), np.empty(room, np.float32)
-        count = _scale(edges, block.start, by_row, by_column, lengths, targets, values)
-        return lengths, targets[:count], values[:count]
-
-    return joined(stream_blocks(scale, _extent(edges), 4 * KERNEL_CELLS), graph.shape[1])
-
-
-def _extent(graph: Rows) -> tuple[int, int]:
-    """The shape that an array of the same size would have, for cutting a graph into blocks."""
-    return len(graph[0]) - 1, len(graph[1]) // max(1, len(graph[0]) - 1)
-
-
-@kernel
-def _add_rows(graph: Rows, first: int, squares: bool, out: Floats) -> None:
-    starts, _, values = graph
-    for row in range(len(out)):
-        total = 0.0
-        for edge in range(np.uint64(starts[first + row]), np.uint64(starts[first + row + 1])):
-            total += np.float64(values[edge]) * (values[edge] if squares else 1)
-        out[row] = total
-
-
-def row_sums(graph: Sparse, squares: bool = False) -> Floats:
-    """The sum of each row's values, or of their squares."""
-    edges, sums = rows_of(graph), np.empty(graph.shape[0])
-    map_blocks(lambda b: _add_rows(edges, b.start, squares, sums[b]), _extent(edges), 1 << 20)
-    return sums
-
-
-@kernel
-def _add_columns(columns: Items, values: Array, out: Floats) -> None:
-    for edge in range(len(columns)):
-        out[np.uint32(columns[edge])] += values[edge]
-
-
-def column_sums(graph: Sparse) -> Floats:
-    """The sum of each column's values."""
-    (_, columns, values), width = rows_of(graph), graph.shape[1]
-
-    def add(edges: slice) -> Floats:
-        _add_columns(columns[edges], values[edges], sums := np.zeros(width))
-        return sums
-
-    return sum(stream_blocks(add, (len(columns), 1), max(8 * width, 1 << 20)), np.zeros(width))
 
 
 @kernel
@@ -244,7 +188,8 @@ def reverse_values(items: Items, values: ArrayLike, within: int | None = None) -
 def reverse_ranks(items: Items, within: int) -> Items:
     """The rank of i in the list of `items[i, r]`, or ABSENT if it is not `within` its top."""
     places = np.arange(1, min(within, items.shape[1]) + 1)
-    ranks = reverse_values(items, places, within).astype(np.int32)
-    ranks -= 1
-    ranks &= ABSENT  # -1, for no edge, becomes the largest int32
-    return ranks
+    found = reverse_values(items, places, within)
+    # -1, for no edge, becomes the largest int32.
+    return by_rows(
+        lambda place: (place.astype(np.int32) - 1) & ABSENT, found, out=found.view(np.int32)
+    )

@@ -16,11 +16,14 @@ from rerank.kernels.graphs import (
     check_fit,
     column_counts,
     joined,
+    room_for,
     rows_of,
 )
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+
+_WIDE = 1000
 
 Operation = Literal["product", "minimum", "largest", "mixing"]
 """What an entry gathers from each pair x, y that meets in it:
@@ -205,20 +208,25 @@ def split_product(
     width, code = right.shape[1], get_args(Operation).index(operation)
     room = max(0, min(width, items.shape[1] if keep is None else keep))
     a, b, listed = rows_of(left), rows_of(right), np.empty(items.shape, np.float32)
+    reach = np.diff(b[0])
     floors = np.broadcast_to(above, len(items)).astype(np.float64)
     sums, keys = Scratch(width + 1, np.float64), Scratch(2 * width + 1, np.int64)
 
     def multiply(rows: slice) -> tuple[Ints, Items, Array]:
-        lengths = np.empty(rows.stop - rows.start, np.int64)
-        columns = np.empty(len(lengths) * room + 1, np.int32)
-        values = np.empty(len(columns), np.float32)
+        most = (rows.stop - rows.start) * room
+        if room > _WIDE:  # no row can have more edges than the products that meet in it
+            most = min(most, reach[a[1][a[0][rows.start] : a[0][rows.stop]]].sum())
+        lengths, columns, values = room_for(rows, most)
         outputs = listed[rows], lengths, columns, values
         how = room, excess, floors, code
         count = _split(a, b, items[rows], rows.start, *how, sums.array, keys.array, *outputs)
         return lengths, columns[:count], values[:count]
 
     return listed, joined(
-        stream_blocks(multiply, (len(items), max(room, 512)), KERNEL_CELLS), width
+        stream_blocks(
+            multiply, (len(items), 512 if room == width else max(room, 512)), KERNEL_CELLS
+        ),
+        width,
     )
 
 
@@ -228,6 +236,11 @@ def top_product(
     """`left @ right`, keeping each row's `keep` largest values, or their `excess` over the next."""
     nothing = np.empty((left.shape[0], 0), np.int32)
     return split_product(left, right, nothing, operation, keep, excess=excess)[1]
+
+
+def product(left: Sparse, right: Sparse) -> Graph:
+    """All of `left @ right`, for factors whose rows are short."""
+    return top_product(left, right, right.shape[1])
 
 
 def strongest(graph: Sparse, keep: int) -> Graph:

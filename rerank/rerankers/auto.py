@@ -61,7 +61,7 @@ def _doubled(graph: Graph, keep: int, ranking: Ranking) -> Graph:
 def _scales(links: Graph, widest: int, ranking: Ranking) -> Iterator[tuple[float, Graph]]:
     """Ever wider neighbourhoods, until they fill the widest, with weights that sum to 1."""
     weights = GROWTH ** np.arange(1 + np.ceil(np.log2(widest)))
-    graph = links + identity(ranking)
+    graph = summed([links, identity(ranking)])
     for level, weight in enumerate(weights / weights.sum()):
         graph = _doubled(graph, min(widest, 40 << level), ranking)
         yield float(weight), graph

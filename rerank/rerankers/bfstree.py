@@ -3,11 +3,14 @@
 import numpy as np
 
 from rerank import Count, Ranking, reranker
-from rerank.toolbox import ABSENT
+from rerank.toolbox import ABSENT, by_rows
 from rerank.toolbox.graphs import (
+    column_sums,
     mutual_ranks,
     neighbour_graph,
+    product,
     rank_biased_overlap,
+    row_sums,
     sampled_product,
     scaled,
     strongest,
@@ -38,18 +41,19 @@ def bfstree(ranking: Ranking, *, k: Count = 20) -> Ranking:
         k: The size of a neighbourhood, the query included.
     """
     ranking = _by_worst_rank(ranking)
-    items, ones = ranking.items, np.ones(len(ranking))
+    items = ranking.items
     alike = rank_biased_overlap(ranking, k, _PERSISTENCE, items[:, :k])
     first = neighbour_graph(ranking, alike)
     alike[:, 0] = 0
     children = neighbour_graph(ranking, alike)
-    second = children @ children
+    second = product(children, children)
 
     both = sampled_product(first.T, first, items) + sampled_product(second.T, second, items)
     outward = neighbour_graph(ranking, both + sampled_product(first.T, second, items))
     inward = neighbour_graph(ranking, both + sampled_product(second.T, first, items))
-    scale = 1 / (1 + first.T @ (first @ ones) + second.T @ (first @ ones + second @ ones))
+    near, far = row_sums(first), row_sums(second)
+    scale = 1 / (1 + first.T @ near + second.T @ (near + far))
     left = scaled(strongest(scaled(outward, columns=scale), _STRONGEST), columns=scale)
     score = sampled_product(left, inward, items)
-    totals = ones @ neighbour_graph(ranking, score)
-    return ranking.reorder(score / (1 + totals).astype(np.float32)[items], as_scores=True)
+    totals = column_sums(neighbour_graph(ranking, score)).astype(np.float32)
+    return ranking.reorder(by_rows(lambda s, j: s / (1 + totals[j]), score, items), as_scores=True)

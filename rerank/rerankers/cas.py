@@ -14,10 +14,12 @@ from rerank.toolbox.graphs import (
     neighbour_graph,
     normalise_rows,
     normalise_symmetric,
+    product,
     sample,
     sampled_product,
     split_product,
     strongest,
+    summed,
     tamed,
     top_product,
 )
@@ -32,17 +34,15 @@ def _diffused(ranking: Ranking, near: Graph, confident: Graph, mu: float) -> Gra
     affinity = strongest((doubled + doubled.T) / 2, _WIDEST)
     step, alpha = normalise_symmetric(affinity), 1 / (1 + mu)
     for _ in range(_STEPS):
-        walked = top_product(step, affinity, _WIDEST)
-        affinity = strongest(
-            alpha / 2 * (walked + walked.T) + (1 - alpha) * identity(ranking), _WIDEST
-        )
+        walked = top_product(alpha / 2 * step, affinity, _WIDEST)
+        affinity = strongest(summed([walked, walked.T, (1 - alpha) * identity(ranking)]), _WIDEST)
     return affinity
 
 
 def _smoothed(cluster: Ranking, affinity: Array, near: Graph, confident: Graph) -> Array:
     """Move affinity toward the cluster's members that the confident neighbours agree on."""
     walk, mean = normalise_rows(near), normalise_rows(confident)
-    two_steps = walk @ walk
+    two_steps = product(walk, walk)
     trust = (mean @ two_steps.diagonal())[:, None]
     support = np.minimum(sampled_product(mean, two_steps.T, cluster.items), trust)
     support = np.where(sample(confident, cluster.items) > 0, trust, support)
@@ -94,7 +94,7 @@ def cas(
     affinity = _smoothed(cluster, affinity, neighbour_graph(ranking, weights[:, :k3]), confident)
 
     averaging = normalise_rows(neighbour_graph(ranking.cut(k4))) + kappa * normalise_rows(confident)
-    shares = normalise_rows(averaging @ normalise_rows(neighbour_graph(cluster, affinity)))
+    shares = normalise_rows(product(averaging, normalise_rows(neighbour_graph(cluster, affinity))))
     for keep in (k5, _WIDEST):
         shares = normalise_rows(top_product(shares, shares, keep))
     shared, others = split_product(shares, tamed(shares.T, ranking), ranking.items, "mixing")

@@ -10,6 +10,7 @@ from rerank.toolbox.graphs import (
     Graph,
     context_votes,
     neighbour_graph,
+    paired,
     rescore,
     reverse_values,
     strongest,
@@ -50,8 +51,8 @@ def _rounds(
     for _ in range(t):
         votes = summed([_votes(voter, near, k, side) for voter, near in voters])
         votes.data /= 1 + votes.data
-        graph = votes.maximum(neighbour_graph(head, closeness / 2))
-        head, scores = rescore(head, strongest(graph.maximum(graph.T), _HEAD)).unscored()
+        graph = paired(votes, neighbour_graph(head, closeness / 2), "maximum")
+        head, scores = rescore(head, strongest(paired(graph, graph.T, "maximum"), _HEAD)).unscored()
         closeness = scores[:, :_REMEMBERED].clip(0)
         closeness[:, 0] = 1
         voters = [(head, closeness)]

@@ -4,7 +4,15 @@ import numpy as np
 from scipy.sparse import hstack, vstack
 
 from rerank import Count, Ranking, reranker
-from rerank.toolbox.graphs import extend, identity, neighbour_graph, split_product, tamed
+from rerank.toolbox.graphs import (
+    extend,
+    identity,
+    neighbour_graph,
+    product,
+    split_product,
+    summed,
+    tamed,
+)
 
 
 @reranker(needs="collection")
@@ -22,7 +30,7 @@ def ecn(ranking: Ranking, *, k: Count = 25, t: Count = 3, q: Count = 8) -> Ranki
     ranks = np.arange(ranking.depth)
     lists = neighbour_graph(ranking, k - ranks[:k])
     first, second = (neighbour_graph(ranking, ranks[: size + 1] > 0) for size in (t, q))
-    expanded = first @ (identity(ranking) + second) @ lists
+    expanded = product(product(first, summed([identity(ranking), second])), lists)
     left = hstack([expanded, lists], format="csr")
     right = vstack([tamed(lists.T, ranking), tamed(expanded.T, ranking)], format="csr")
     return extend(ranking, *split_product(left, right, ranking.items))

@@ -12,6 +12,7 @@ from rerank.toolbox.graphs import (
     identity,
     mutual_ranks,
     neighbour_graph,
+    product,
     sample,
     sampled_product,
     scaled,
@@ -24,7 +25,7 @@ def _round(ranking: Ranking, k: int) -> tuple[Ranking, Floats]:
     """The new lists, and how much each item's hyperedge is trusted."""
     near = neighbour_graph(ranking, log_weights(k, ranking.depth))
     members, degrees = best_edges(
-        near @ near + identity(ranking), 4 * min(k, ranking.depth), ranking
+        summed([product(near, near), identity(ranking)]), 4 * min(k, ranking.depth), ranking
     )
     edges, trust = neighbour_graph(ranking.with_items(members), degrees), degrees[:, :k].sum(axis=1)
     holders = scaled(edges.T)

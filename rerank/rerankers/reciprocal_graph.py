@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Count, Ranking, Share, fuser, reranker
-from rerank.toolbox import Array, Items, pooled
+from rerank.toolbox import Array, Items, by_rows, pooled
 from rerank.toolbox.graphs import (
     Graph,
     extend,
@@ -42,9 +42,12 @@ def _distance(backed: Array, ranks: Array, reverse: Array, depth: int) -> Array:
 def _round(ranking: Ranking, backing: Graph) -> Ranking:
     backed, others = split_product(backing.T, backing, ranking.items, "minimum")
     ranks = np.arange(1, ranking.depth + 1, dtype=np.float32)
-    reverse = ranks.take(ranking.reverse_ranks(), mode="clip")
+
+    def score(backed: Array, reverse: Items) -> Array:
+        return -_distance(backed, ranks, ranks.take(reverse, mode="clip"), ranking.depth)
+
     others.data = -1 / (1 + others.data)
-    return extend(ranking, -_distance(backed, ranks, reverse, ranking.depth), others)
+    return extend(ranking, by_rows(score, backed, ranking.reverse_ranks()), others)
 
 
 def _until_settled(ranking: Ranking, k: int, epsilon: float, before: float) -> Ranking:

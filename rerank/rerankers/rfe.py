@@ -14,6 +14,8 @@ from rerank.toolbox.graphs import (
     extend,
     neighbour_graph,
     normalise_lengths,
+    paired,
+    product,
     rescore,
     sample,
     sampled_product,
@@ -35,8 +37,8 @@ def _log_agreement(ranking: Ranking, k: int, pa: float) -> Floats:
 def _embedding(ranking: Ranking, k: int) -> tuple[Graph, Floats]:
     """Mutual neighbours within two steps, and each item's share of the greatest confidence."""
     near = neighbour_graph(ranking, log_weights(k, ranking.depth))
-    reach = near + near @ near
-    mutual = Graph(reach.multiply(reach.T))
+    reach = summed([near, product(near, near)])
+    mutual = paired(reach, reach.T, "product")
     confidence = best_edges(mutual, min(k, len(ranking)), ranking)[1].sum(axis=1)
     return mutual, confidence / confidence.max()
 
@@ -68,10 +70,10 @@ def _components(ranking: Ranking, k: int, share: float) -> tuple[Array, Graph, G
     labels = np.where(large[labels], np.cumsum(large)[labels] - 1, -1)
     members = np.flatnonzero(labels >= 0)
     shape = int(large.sum()), len(ranking)
-    groups = Graph(
-        csr_array((np.ones(len(members)), (labels[members], members)), shape=shape) @ mutual
+    groups = product(
+        csr_array((np.ones(len(members)), (labels[members], members)), shape=shape), mutual
     )
-    return labels, groups, Graph(mutual @ groups.T)
+    return labels, groups, product(mutual, groups.T)
 
 
 def _by_components(ranking: Ranking, k: int, share: float) -> Ranking:

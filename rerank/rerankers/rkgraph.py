@@ -12,6 +12,7 @@ from rerank.toolbox.graphs import (
     rank_biased_overlap,
     sample,
     sampled_product,
+    summed,
 )
 
 
@@ -19,7 +20,7 @@ def _adjacency(ranking: Ranking, k: int, p: float, items: Items) -> Array:
     alike = rank_biased_overlap(ranking, k, p, ranking.items[:, : k + 1])
     near, direct = neighbour_graph(ranking, alike), neighbour_graph(ranking, alike[:, :k] ** 2)
     total = sampled_product(near.T, near, items)
-    total += sample(direct + direct.T, items)
+    total += sample(summed([direct, direct.T]), items)
     return total
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from rerank import Count, Ranking, fuser, reranker
-from rerank.toolbox import Array, by_mean_rank, starting_distances
+from rerank.toolbox import Array, by_mean_rank, by_rows, starting_distances
 from rerank.toolbox.graphs import disagreements, overlap, rank_biased_overlap, reverse_values
 
 Measure = Literal[
@@ -53,14 +53,17 @@ def _similarity(ranking: Ranking, k: int, depth: int, measure: Measure) -> Array
 def _rounds(
     ranking: Ranking, distances: Array, k: int, ck: int, t: int, measure: Measure
 ) -> Ranking:
+    def updated(old: Array, alike: Array) -> Array:
+        head = np.where(alike > 0, 1 / (1 + alike), old[:, : ck + 1] + 1)
+        return np.hstack([head, old[:, ck + 1 :] + 2])
+
+    def nearer(own: Array, returned: Array) -> Array:
+        return -np.where(returned > 0, np.minimum(own, returned), own)
+
     for size in range(k, k + t):
-        alike = _similarity(ranking, size, ck + 1, measure)
-        head = np.where(alike > 0, 1 / (1 + alike), distances[:, : ck + 1] + 1)
-        distances += 2
-        distances[:, : ck + 1] = head
+        by_rows(updated, distances, _similarity(ranking, size, ck + 1, measure), out=distances)
         returned = reverse_values(ranking.items, distances)
-        np.minimum(distances, returned, out=distances, where=returned > 0)
-        ranking, score = ranking.carry(np.negative(distances, out=distances))
+        ranking, score = ranking.carry(by_rows(nearer, distances, returned, out=returned))
         distances = np.negative(score, out=score)
     return ranking
 

@@ -3,7 +3,7 @@
 These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `toolbox.graphs`.
 """
 
-from rerank.kernels.blocks import map_blocks, threads
+from rerank.kernels.blocks import by_rows, map_blocks, threads
 from rerank.kernels.rows import ranks_in
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.kernels.votes import Votes
@@ -32,6 +32,7 @@ __all__ = [
     "Votes",
     "best_per_item",
     "by_mean_rank",
+    "by_rows",
     "combine",
     "filled",
     "finite_scores",

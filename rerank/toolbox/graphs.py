@@ -1,8 +1,7 @@
 """Sparse graphs over the items of a Ranking. A graph is a SciPy `csr_array`."""
 
-import operator
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,8 @@ from scipy.sparse import eye_array
 
 from rerank.kernels import extend as _extend
 from rerank.kernels import tour as _tour
+from rerank.kernels.arithmetic import column_sums, paired, row_sums, scaled
+from rerank.kernels.blocks import by_rows
 from rerank.kernels.components import nested_components, shared_levels
 from rerank.kernels.context import context_votes
 from rerank.kernels.densest import densest
@@ -17,15 +18,12 @@ from rerank.kernels.graphs import (
     Graph,
     Sparse,
     as_graph,
-    column_sums,
     list_rows,
     reverse_values,
-    row_sums,
     sample,
-    scaled,
 )
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
-from rerank.kernels.products import sampled_product, split_product, strongest, top_product
+from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
 from rerank.kernels.rows import renumber
 from rerank.kernels.shrink import shrink
 from rerank.kernels.solve import diffuse
@@ -53,6 +51,8 @@ __all__ = [
     "normalise_rows",
     "normalise_symmetric",
     "overlap",
+    "paired",
+    "product",
     "rank_biased_overlap",
     "reduce_neighbourhoods",
     "renumbered",
@@ -83,13 +83,13 @@ def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
     values = np.asarray(weights)
     depth = min(ranking.depth, values.shape[-1]) if values.ndim else ranking.depth
     values = values[..., :depth] if values.ndim else values
-    return as_graph(list_rows(ranking.items[:, :depth], values, copy=True), ranking.n_items)
+    return as_graph(list_rows(ranking.items[:, :depth], values), ranking.n_items)
 
 
 def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:
     """The edges that go both ways in `neighbour_graph`, weighing the product of both."""
     one_way = neighbour_graph(ranking, weights)
-    return Graph(one_way.multiply(one_way.T))
+    return paired(one_way, one_way.T, "product")
 
 
 def identity(ranking: Ranking) -> Graph:
@@ -98,10 +98,8 @@ def identity(ranking: Ranking) -> Graph:
 
 def mutual_ranks(ranking: Ranking) -> Items:
     """Each listed item's rank plus its reverse rank. An absent query counts as the depth."""
-    total = ranking.reverse_ranks()
-    np.minimum(total, ranking.depth, out=total)
-    total += np.arange(ranking.depth, dtype=np.int32)
-    return total
+    back, ranks = ranking.reverse_ranks(), np.arange(ranking.depth, dtype=np.int32)
+    return by_rows(lambda rows: np.minimum(rows, ranking.depth) + ranks, back, out=back)
 
 
 def overlap(ranking: Ranking, weights: ArrayLike, items: Items) -> Array:
@@ -147,8 +145,8 @@ def tamed(graph: Sparse, ranking: Ranking) -> Graph:
 
 
 def summed(graphs: Sequence[Sparse]) -> Graph:
-    total: Graph = reduce(operator.add, graphs).tocsr()
-    return total
+    """The sum of graphs of one shape."""
+    return Graph(reduce(partial(paired, pairing="sum"), graphs))
 
 
 def _inverse(sums: Floats) -> Floats:
