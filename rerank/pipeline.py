@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rerank import registry
+from rerank import limits, registry
 from rerank.alignment import align, line_up
 from rerank.errors import PluginError, RerankError
 from rerank.ranking import Ranking
@@ -188,6 +188,8 @@ def _adopted(result: Any, source: Ranking) -> Ranking:
 def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:
     for ranking in inputs:
         label = ranking.origin.path or "the input"
+        if not step.method.per_query:  # it may keep something for every item
+            limits.check_items(ranking.n_items)
         if "collection" in step.method.needs and not ranking.collection:
             raise RerankError(
                 f"{step.method.name} needs a collection, in which every item has a list of its "

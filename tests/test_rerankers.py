@@ -110,3 +110,22 @@ def test_top_limits_what_a_method_sees():
     result = rerank.refine(ranking, "cprr:k=5,top=15")
     assert np.array_equal(result.items[:, :15], rerank.refine(ranking.cut(15), "cprr:k=5").items)
     assert np.array_equal(result.items[:, 15:], ranking.items[:, 15:])
+
+
+@pytest.mark.parametrize("method", ["k-reciprocal", "rfe:export=true", "cprr"])
+def test_the_order_for_large_collections_does_not_show(method, monkeypatch):
+    names = [f"n{i}" for i in range(80)]
+    a, b = (rerank.knn(rerank.Features(blobs(seed)[0], names), depth=20) for seed in (0, 1))
+
+    def run():
+        return rerank.fuse([a, b], method) if method == "cprr" else rerank.refine(a, method)
+
+    expected = run()
+    monkeypatch.setattr("rerank.toolbox.locality.IN_CACHE", 0)
+    found = run()
+    assert (found.to_lists(), found.query_names) == (expected.to_lists(), expected.query_names)
+    if method == "k-reciprocal":
+        assert found.scores == pytest.approx(expected.scores, 1e-5)
+    if "export" in method:
+        ours, theirs = (r.products["components"] for r in (found, expected))
+        assert np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs)

@@ -171,3 +171,7 @@ def test_udlf_reads_our_files_and_we_read_its(files, format, output):
 
 def test_other_files_are_no_configuration(six, cli):
     assert "no KEY = VALUE line" in cli("udlf named.txt", status=2).stderr
+
+
+def test_keys_may_be_in_lower_case(run):
+    assert "UDL_METHOD cannot be 'CPR'" in run(status=2, udl_method="CPR").stderr

@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank import Between, Count, Decay, Ranking, fuser
 from rerank.toolbox import combine, followed_by
-from rerank.toolbox.graphs import Graph, densest, neighbour_graph, overlap
+from rerank.toolbox.graphs import Graph, densest, localised, neighbour_graph, overlap
 
 
 def _links(ranking: Ranking, k: int) -> Graph:
@@ -19,6 +19,7 @@ def _links(ranking: Ranking, k: int) -> Graph:
 
 
 @fuser(needs="collection")
+@localised
 def graph(
     rankings: Sequence[Ranking],
     *,

@@ -29,7 +29,7 @@ def _walk(
                 steps -= 1
 
 
-def tour(items: Items, starts: Ints) -> Items:
+def walk(items: Items, starts: Ints) -> Items:
     """Every item once: on to the nearest unvisited one, else back, else to a new start."""
     items = items[:, :_TRIED]
     check_fit(items, (len(items), len(items)))

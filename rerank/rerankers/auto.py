@@ -14,6 +14,7 @@ from rerank.toolbox.graphs import (
     neighbour_graph,
     normalise_lengths,
     renumbered,
+    restored,
     sample,
     scaled,
     strongest,
@@ -75,11 +76,11 @@ def across_scales(ranking: Ranking, linked: Sequence[tuple[float, Ranking]] = ()
             "The lists are left as they are."
         )
     order = tour(ranking)
-    result = renumbered(ranking, order)
+    result = renumbered(ranking.replace(scores=None), order)
     widest = min(max(ranking.depth, 32), len(ranking) // 2, 1000)
     links = _links(result, 0.75 if linked else 1)
     for weight, other in linked:
-        links = summed([links, _links(renumbered(other, order), weight)])
+        links = summed([links, _links(renumbered(other.cut(100), order), weight)])
     links = strongest(links, widest)
 
     direct = _direct_weight(result)
@@ -91,8 +92,7 @@ def across_scales(ranking: Ranking, linked: Sequence[tuple[float, Ranking]] = ()
         scores += sample(graph, result.items)
         result, scores = extend(result, scores, graph).unscored()
         scores *= weight
-    places = np.argsort(order)
-    return ranking.with_items(renumbered(result, places).items, scores[places]).noted(
+    return restored(result.with_items(result.items, scores), order, ranking).noted(
         f"auto blended {len(sizes)} scales: neighbourhoods of {sizes[0]:.0f} to {max(sizes):.0f} "
         f"items, and direct links at weight {direct:.1f}.",
         scales=tuple(sizes),

@@ -6,6 +6,7 @@ from rerank import Count, Ranking, reranker
 from rerank.toolbox import ABSENT, by_rows
 from rerank.toolbox.graphs import (
     column_sums,
+    localised,
     mutual_ranks,
     neighbour_graph,
     product,
@@ -30,6 +31,7 @@ def _by_worst_rank(ranking: Ranking) -> Ranking:
 
 
 @reranker(needs="collection")
+@localised
 def bfstree(ranking: Ranking, *, k: Count = 20) -> Ranking:
     """Items are alike if they hang in the same two-level trees of neighbours.
 

@@ -10,6 +10,7 @@ from rerank.toolbox.graphs import (
     best_edges,
     extend,
     identity,
+    localised,
     mutual_graph,
     neighbour_graph,
     normalise_rows,
@@ -52,6 +53,7 @@ def _smoothed(cluster: Ranking, affinity: Array, near: Graph, confident: Graph) 
 
 
 @reranker(needs="collection")
+@localised
 def cas(
     ranking: Ranking,
     *,

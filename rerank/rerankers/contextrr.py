@@ -9,6 +9,7 @@ from rerank.toolbox import PADDING, Array, by_mean_rank, followed_by, starting_d
 from rerank.toolbox.graphs import (
     Graph,
     context_votes,
+    localised,
     neighbour_graph,
     paired,
     rescore,
@@ -60,6 +61,7 @@ def _rounds(
 
 
 @reranker(needs="collection")
+@localised
 def contextrr(
     ranking: Ranking, *, k: Count = 7, side: Count = 25, t: Count = 5, distances: bool = False
 ) -> Ranking:
@@ -81,6 +83,7 @@ def contextrr(
 
 
 @fuser(name="contextrr", needs=("collection", "equal depths"))
+@localised
 def fuse_contextrr(
     rankings: Sequence[Ranking],
     *,

@@ -12,6 +12,7 @@ from rerank.toolbox.graphs import (
     Graph,
     Sparse,
     extend,
+    localised,
     neighbour_graph,
     nested_components,
     rank_biased_overlap,
@@ -143,6 +144,7 @@ def _heights(
 
 
 @reranker(needs="collection")
+@localised
 def corgraph(
     ranking: Ranking,
     *,
@@ -182,6 +184,7 @@ def corgraph(
 
 
 @fuser(name="corgraph", needs=("collection", "equal depths"))
+@localised
 def fuse_corgraph(
     rankings: Sequence[Ranking],
     *,

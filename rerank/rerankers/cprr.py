@@ -7,7 +7,14 @@ from scipy.sparse import hstack, vstack
 
 from rerank import Count, Ranking, fuser, reranker
 from rerank.toolbox import Array, Items, pooled
-from rerank.toolbox.graphs import mutual_ranks, neighbour_graph, sampled_product, scaled, tamed
+from rerank.toolbox.graphs import (
+    localised,
+    mutual_ranks,
+    neighbour_graph,
+    sampled_product,
+    scaled,
+    tamed,
+)
 
 
 def _references(ranking: Ranking, k: int, items: Items) -> Array:
@@ -34,6 +41,7 @@ def _rounds(ranking: Ranking, k: int, count: int) -> Ranking:
 
 
 @reranker(needs="collection")
+@localised
 def cprr(ranking: Ranking, *, k: Count = 20, t: Count = 2) -> Ranking:
     """Items are alike if they stand together in top-k lists, or have the same items in their own.
 
@@ -48,6 +56,7 @@ def cprr(ranking: Ranking, *, k: Count = 20, t: Count = 2) -> Ranking:
 
 
 @fuser(name="cprr", needs=("collection", "equal depths"))
+@localised
 def fuse_cprr(rankings: Sequence[Ranking], *, k: Count = 20, t: Count = 2) -> Ranking:
     """Sum the inputs' CPRR scores, then run two more rounds.
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from rerank import Count, Decay, Ranking, reranker
-from rerank.toolbox.graphs import diffuse, mutual_graph, normalise_symmetric
+from rerank.toolbox.graphs import diffuse, localised, mutual_graph, normalise_symmetric
 
 
 @reranker(needs="collection")
+@localised
 def diffusion(ranking: Ranking, *, k: Count = 15, alpha: Decay = 0.9) -> Ranking:
     """Spread each query's score along the graph of mutual neighbours.
 

@@ -7,6 +7,7 @@ from rerank import Count, Ranking, reranker
 from rerank.toolbox.graphs import (
     extend,
     identity,
+    localised,
     neighbour_graph,
     product,
     split_product,
@@ -16,6 +17,7 @@ from rerank.toolbox.graphs import (
 
 
 @reranker(needs="collection")
+@localised
 def ecn(ranking: Ranking, *, k: Count = 25, t: Count = 3, q: Count = 8) -> Ranking:
     """Compare each item's list with those of the other's nearest items, and of theirs.
 

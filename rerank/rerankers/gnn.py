@@ -5,6 +5,7 @@ import numpy as np
 from rerank import Count, Ranking, reranker
 from rerank.toolbox.graphs import (
     extend,
+    localised,
     neighbour_graph,
     normalise_lengths,
     split_product,
@@ -15,6 +16,7 @@ from rerank.toolbox.graphs import (
 
 
 @reranker(needs="collection")
+@localised
 def gnn(ranking: Ranking, *, k1: Count = 26, k2: Count = 7, layers: Count = 2) -> Ranking:
     """Describe each item by its neighbours, pass that along the graph, and compare by cosine.
 

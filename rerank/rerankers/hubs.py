@@ -3,7 +3,16 @@
 import numpy as np
 
 from rerank import Count, Positive, Ranking, RerankError, Share, reranker
-from rerank.toolbox import PADDING, Floats, best_per_item, finite_scores, temperature_unit
+from rerank.toolbox import (
+    PADDING,
+    Array,
+    Floats,
+    best_per_item,
+    by_rows,
+    finite_scores,
+    map_blocks,
+    temperature_unit,
+)
 
 
 def _judges(ranking: Ranking, bank: Ranking | None) -> Ranking:
@@ -13,6 +22,18 @@ def _judges(ranking: Ranking, bank: Ranking | None) -> Ranking:
     ):
         raise RerankError("the bank needs scores of the same kind as the input's.")
     return ranking if bank is None else bank
+
+
+def _marked_down(
+    ranking: Ranking, factor: float, by_item: Floats, by_query: Floats | float = 0
+) -> Ranking:
+    def corrected(scores: Floats, items: Array, own: Floats) -> Floats:
+        return factor * scores - own[:, None] - by_item.take(items)
+
+    own = np.broadcast_to(by_query, len(ranking))
+    return ranking.reorder(
+        by_rows(corrected, finite_scores(ranking), ranking.items, own), as_scores=True
+    )
 
 
 @reranker(needs="scores")
@@ -29,7 +50,7 @@ def nnn(
         bank: Other queries' lists over the same items, to use instead of the input's own.
     """
     bias = best_per_item(_judges(ranking, bank), k)
-    return ranking.reorder(finite_scores(ranking) - share * bias[ranking.items], as_scores=True)
+    return _marked_down(ranking, 1, share * bias)
 
 
 @reranker(needs="scores")
@@ -43,9 +64,7 @@ def csls(ranking: Ranking, *, k: Count = 10) -> Ranking:
     """
     scores, listed = finite_scores(ranking), ranking.items != PADDING
     own = scores[:, :k].sum(axis=1, where=listed[:, :k]) / ranking.lengths.clip(1, k)
-    return ranking.reorder(
-        2 * scores - own[:, None] - best_per_item(ranking, k)[ranking.items], as_scores=True
-    )
+    return _marked_down(ranking, 2, best_per_item(ranking, k), own)
 
 
 @reranker(needs="scores")
@@ -63,14 +82,17 @@ def inverted_softmax(
     """
     judges = _judges(ranking, bank)
     scale = temperature * temperature_unit(judges)
-    return ranking.reorder(
-        finite_scores(ranking) / scale - _log_sums(judges, scale)[ranking.items], as_scores=True
-    )
+    return _marked_down(ranking, 1 / scale, _log_sums(judges, scale))
 
 
 def _log_sums(ranking: Ranking, scale: float) -> Floats:
     """Per item: the logarithm of the sum of exp(score / scale) over the queries."""
-    listed = ranking.items != PADDING
-    items, peak = ranking.items[listed], best_per_item(ranking, 1) / scale
-    odds = np.exp(finite_scores(ranking)[listed] / scale - peak[items])
-    return np.asarray(peak + np.log(np.bincount(items, odds, ranking.n_items).clip(1)))
+    scores, peak = finite_scores(ranking), best_per_item(ranking, 1) / scale
+
+    def add(block: slice) -> Floats:
+        listed = ranking.items[block] != PADDING
+        items = ranking.items[block][listed]
+        return np.bincount(items, np.exp(scores[block][listed] / scale - peak[items]), len(peak))
+
+    sums = np.sum(map_blocks(add, scores.shape, max(1 << 18, scores.size // 7)), axis=0)
+    return np.asarray(peak + np.log(sums.clip(1)))

@@ -7,6 +7,7 @@ from rerank.toolbox import by_rows, relative_distances
 from rerank.toolbox.graphs import (
     Graph,
     extend,
+    localised,
     mutual_graph,
     neighbour_graph,
     normalise_rows,
@@ -29,6 +30,7 @@ def expanded_neighbours(ranking: Ranking, k: int) -> Graph:
 
 
 @reranker(needs="collection")
+@localised
 def k_reciprocal(
     ranking: Ranking, *, k1: Count = 20, k2: Count = 6, lambda_: Share = 0.3
 ) -> Ranking:

@@ -10,6 +10,7 @@ from rerank.toolbox.graphs import (
     best_edges,
     extend,
     identity,
+    localised,
     mutual_ranks,
     neighbour_graph,
     product,
@@ -46,6 +47,7 @@ def _rounds(ranking: Ranking, k: int, t: int, prior: Array | int = 0) -> tuple[R
 
 
 @reranker(needs="collection")
+@localised
 def lhrr(ranking: Ranking, *, k: Count = 18, t: Count = 2) -> Ranking:
     """Items are alike if they belong to the same hyperedges: neighbours and their neighbours.
 
@@ -63,6 +65,7 @@ def lhrr(ranking: Ranking, *, k: Count = 18, t: Count = 2) -> Ranking:
 
 
 @fuser(name="lhrr", needs=("collection", "equal depths"))
+@localised
 def fuse_lhrr(rankings: Sequence[Ranking], *, k: Count = 18, t: Count = 2) -> Ranking:
     """Run LHRR on each input, sum the ranks weighted by each list's trust, and run one more round.
 

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array, eye_array, hstack
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from rerank import Count, Positive, Ranking, reranker
-from rerank.toolbox import PADDING, finite_scores, temperature_unit
+from rerank.toolbox import PADDING, Floats, finite_scores, map_blocks, temperature_unit
 
 
 @reranker(needs="scores")
@@ -27,8 +27,15 @@ def sinkhorn(ranking: Ranking, *, temperature: Positive = 0.1, iterations: Count
         shape=(len(ranking), ranking.n_items),
     )
     share, factor = max(1, len(ranking) / ranking.n_items), np.ones(ranking.n_items)
+    parts = map_blocks(odds.__getitem__, scores.shape, max(1 << 19, scores.size // 3))
+    del odds
+
+    def claims(number: slice) -> Floats:
+        part = parts[number.start]
+        return np.asarray(part.T @ (1 / (part @ factor).clip(1e-200)))
+
     for _ in range(iterations):
-        demand = odds.T @ (1 / (odds @ factor).clip(1e-200))
+        demand = sum(map_blocks(claims, (len(parts), 1), cells=1), np.zeros(len(factor)))
         factor = share / demand.clip(share)
     return ranking.reorder(logits + np.log(factor)[ranking.items], as_scores=True)
 

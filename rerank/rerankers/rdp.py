@@ -5,6 +5,7 @@ import numpy as np
 from rerank import Count, Positive, Ranking, reranker
 from rerank.toolbox.graphs import (
     identity,
+    localised,
     neighbour_graph,
     normalise_symmetric,
     rescore,
@@ -17,6 +18,7 @@ _WIDEST = 400
 
 
 @reranker(needs="collection")
+@localised
 def rdp(ranking: Ranking, *, k: Count = 15, mu: Positive = 0.18, t: Count = 20) -> Ranking:
     """Diffuse over pairs of items: two are alike if their neighbours are.
 

@@ -9,6 +9,7 @@ from rerank import Between, Count, Decay, Ranking, fuser, reranker
 from rerank.toolbox import Array, filled, pooled
 from rerank.toolbox.graphs import (
     Graph,
+    localised,
     neighbour_graph,
     normalise_columns,
     reverse_values,
@@ -53,6 +54,7 @@ def _diffuse(ranking: Ranking, k: int, p: float, steps: int, weights: Array) -> 
 
 
 @reranker(needs="collection")
+@localised
 def rdpac(
     ranking: Ranking,
     *,
@@ -79,6 +81,7 @@ def rdpac(
 
 
 @fuser(name="rdpac", needs=("collection", "equal depths"))
+@localised
 def fuse_rdpac(
     rankings: Sequence[Ranking],
     *,

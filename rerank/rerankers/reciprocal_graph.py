@@ -9,6 +9,7 @@ from rerank.toolbox import Array, Items, by_rows, pooled
 from rerank.toolbox.graphs import (
     Graph,
     extend,
+    localised,
     neighbour_graph,
     reduce_neighbourhoods,
     sample,
@@ -60,6 +61,7 @@ def _until_settled(ranking: Ranking, k: int, epsilon: float, before: float) -> R
 
 
 @reranker(needs="collection")
+@localised
 def reciprocal_graph(ranking: Ranking, *, k: Count = 15, epsilon: Share = 0.0125) -> Ranking:
     """Trust the lists whose top items list each other, and bring together what they hold.
 
@@ -74,6 +76,7 @@ def reciprocal_graph(ranking: Ranking, *, k: Count = 15, epsilon: Share = 0.0125
 
 
 @fuser(name="reciprocal-graph", needs=("collection", "equal depths"))
+@localised
 def fuse_reciprocal_graph(
     rankings: Sequence[Ranking], *, k: Count = 15, epsilon: Share = 0.0125
 ) -> Ranking:

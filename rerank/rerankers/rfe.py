@@ -12,6 +12,7 @@ from rerank.toolbox.graphs import (
     Graph,
     best_edges,
     extend,
+    localised,
     neighbour_graph,
     normalise_lengths,
     paired,
@@ -100,6 +101,7 @@ def _by_components(ranking: Ranking, k: int, share: float) -> Ranking:
 
 
 @reranker(needs="collection")
+@localised
 def rfe(
     ranking: Ranking,
     *,
@@ -145,6 +147,7 @@ def rfe(
 
 
 @fuser(name="rfe", needs=("collection", "equal depths"))
+@localised
 def fuse_rfe(
     rankings: Sequence[Ranking],
     *,

@@ -7,6 +7,7 @@ import numpy as np
 from rerank import Count, Decay, Ranking, fuser, reranker
 from rerank.toolbox import Array, Items, filled, pooled
 from rerank.toolbox.graphs import (
+    localised,
     mutual_ranks,
     neighbour_graph,
     rank_biased_overlap,
@@ -31,6 +32,7 @@ def _rounds(ranking: Ranking, k: int, p: float, t: int) -> Ranking:
 
 
 @reranker(needs="collection")
+@localised
 def rkgraph(ranking: Ranking, *, k: Count = 20, t: Count = 1, p: Decay = 0.95) -> Ranking:
     """Each list links its top items, as strongly as their own lists resemble it.
 
@@ -46,6 +48,7 @@ def rkgraph(ranking: Ranking, *, k: Count = 20, t: Count = 1, p: Decay = 0.95) -
 
 
 @fuser(name="rkgraph", needs=("collection", "equal depths"))
+@localised
 def fuse_rkgraph(
     rankings: Sequence[Ranking],
     *,

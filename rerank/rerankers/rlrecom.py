@@ -5,6 +5,7 @@ import numpy as np
 from rerank import Count, Positive, Ranking, Share, reranker
 from rerank.toolbox import Array, Items
 from rerank.toolbox.graphs import (
+    localised,
     mutual_ranks,
     neighbour_graph,
     reduce_neighbourhoods,
@@ -21,6 +22,7 @@ def _cohesion(ranks: Items) -> Array:
 
 
 @reranker(needs="collection")
+@localised
 def rlrecom(
     ranking: Ranking, *, k: Count = 8, lambda_: Positive = 2, epsilon: Share = 0.0125
 ) -> Ranking:

@@ -7,7 +7,13 @@ import numpy as np
 
 from rerank import Count, Ranking, fuser, reranker
 from rerank.toolbox import Array, by_mean_rank, by_rows, starting_distances
-from rerank.toolbox.graphs import disagreements, overlap, rank_biased_overlap, reverse_values
+from rerank.toolbox.graphs import (
+    disagreements,
+    localised,
+    overlap,
+    rank_biased_overlap,
+    reverse_values,
+)
 
 Measure = Literal[
     "intersection",
@@ -69,6 +75,7 @@ def _rounds(
 
 
 @reranker(needs="collection")
+@localised
 def rlsim(
     ranking: Ranking,
     *,
@@ -94,6 +101,7 @@ def rlsim(
 
 
 @fuser(name="rlsim", needs=("collection", "equal depths"))
+@localised
 def fuse_rlsim(
     rankings: Sequence[Ranking],
     *,

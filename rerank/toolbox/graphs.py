@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
 from rerank.kernels import extend as _extend
-from rerank.kernels import tour as _tour
 from rerank.kernels.arithmetic import column_sums, paired, row_sums, scaled
 from rerank.kernels.blocks import by_rows
 from rerank.kernels.components import nested_components, shared_levels
@@ -24,12 +23,12 @@ from rerank.kernels.graphs import (
 )
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
 from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
-from rerank.kernels.rows import renumber
 from rerank.kernels.shrink import shrink
 from rerank.kernels.solve import diffuse
 from rerank.kernels.sweep import swept_product
-from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.kernels.types import PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
+from rerank.toolbox.locality import localised, renumbered, restored, tour
 
 __all__ = [
     "Graph",
@@ -42,6 +41,7 @@ __all__ = [
     "disagreements",
     "extend",
     "identity",
+    "localised",
     "mutual_graph",
     "mutual_ranks",
     "neighbour_graph",
@@ -57,6 +57,7 @@ __all__ = [
     "reduce_neighbourhoods",
     "renumbered",
     "rescore",
+    "restored",
     "reverse_values",
     "row_sums",
     "sample",
@@ -172,14 +173,3 @@ def normalise_symmetric(graph: Sparse) -> Graph:
     """D^(−1/2) W D^(−1/2), where D holds the row sums of the symmetric graph W."""
     scale = _inverse(row_sums(graph)) ** 0.5
     return scaled(graph, scale, scale)
-
-
-def tour(ranking: Ranking) -> Items:
-    """A collection's items with neighbours close together, whatever their numbers are."""
-    return _tour.tour(ranking.items, _extend.structural_order(ranking.items, len(ranking))[::-1])
-
-
-def renumbered(ranking: Ranking, order: Ints) -> Ranking:
-    """A collection in which the item `order[i]` has become item i. Its names are gone."""
-    items = renumber(ranking.items[order], np.argsort(order))
-    return ranking.replace(items=items, scores=None, item_names=None, query_names=None)

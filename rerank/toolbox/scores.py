@@ -43,20 +43,30 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
 
     An item in fewer than k lists makes up the number with the score at which lists typically end.
     """
-    listed, scores, k = ranking.items != PADDING, finite_scores(ranking), min(k, len(ranking))
-    items, values = ranking.items[listed], scores[listed]
-    if len(items) == 0:
-        return np.zeros(max(1, ranking.n_items))
-    floor = np.full(
-        ranking.n_items, values[np.cumsum(ranking.lengths)[ranking.lengths > 0] - 1].mean()
+    scores, k, answered = (
+        finite_scores(ranking),
+        min(k, len(ranking)),
+        np.flatnonzero(ranking.lengths),
     )
-    np.minimum.at(floor, items, values)
-    falling = ordinals((values.max() - values).astype(np.float32))
-    order = np.argsort(items.astype(np.int64) << 32 | falling)
-    counts = np.bincount(items, minlength=ranking.n_items)
-    best = order[np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts) < k]
-    totals = np.bincount(items[best], values[best], ranking.n_items)
-    return np.asarray((totals + (k - counts).clip(0) * floor) / k)
+    if len(answered) == 0:
+        return np.zeros(max(1, ranking.n_items))
+    usual = scores[answered, ranking.lengths[answered] - 1].mean()
+    everything, all_values = ranking.items.reshape(-1), scores.reshape(-1)
+
+    def some(part: slice) -> Floats:
+        own = np.flatnonzero((everything >= part.start) & (everything < part.stop))
+        items, values, size = everything[own] - part.start, all_values[own], part.stop - part.start
+        floor = np.full(size, usual)
+        np.minimum.at(floor, items, values)
+        falling = ordinals((values.max(initial=usual) - values).clip(max=1e38).astype(np.float32))
+        order = np.argsort(items.astype(np.int64) << 32 | falling)
+        counts = np.bincount(items, minlength=size)
+        best = order[np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts) < k]
+        totals = np.bincount(items[best], values[best], size)
+        return np.asarray((totals + (k - counts).clip(0) * floor) / k)
+
+    # Each part reads all lists, so there are few parts.
+    return np.concatenate(map_blocks(some, (ranking.n_items, 1), max(1, ranking.n_items // 7)))
 
 
 def relative_distances(ranking: Ranking) -> Array:

@@ -48,7 +48,8 @@ class Config:
         for line, number in zip(lines.to_pylist(), numbers.tolist(), strict=True):
             key, equals, value = line.partition("#")[0].partition("=")
             if equals:
-                self.values[key.strip()], self._lines[key.strip()] = value.strip(), number
+                key = key.strip().upper()
+                self.values[key], self._lines[key] = value.strip(), number
         if not self._lines:
             raise FileError(self.path, None, "it has no KEY = VALUE line, as a configuration has.")
         self.method = self.choice("UDL_METHOD", list(_PARAMETERS))
