@@ -92,7 +92,8 @@ def _log_sums(ranking: Ranking, scale: float) -> Floats:
     def add(block: slice) -> Floats:
         listed = ranking.items[block] != PADDING
         items = ranking.items[block][listed]
-        return np.bincount(items, np.exp(scores[block][listed] / scale - peak[items]), len(peak))
+        odds = np.exp(scores[block][listed] / scale - peak[items])
+        return np.asarray(np.bincount(items, odds, len(peak)))
 
     sums = np.sum(map_blocks(add, scores.shape, max(1 << 18, scores.size // 7)), axis=0)
     return np.asarray(peak + np.log(sums.clip(1)))
