@@ -3,7 +3,7 @@ from typing import get_args
 import formulas
 import numpy as np
 import pytest
-from samples import blobs, collection
+from samples import blobs, collection, ragged
 
 import rerank
 from rerank import Ranking
@@ -41,7 +41,9 @@ def test_lists_fall_in_the_order_of_the_dense_formula(method, settings, seed):
     np.testing.assert_allclose(found, -np.sort(-found), rtol=1e-4, atol=1e-6)
 
 
-def test_expansion():
+@pytest.mark.parametrize("exhaustive", [80, 0])
+def test_expansion(exhaustive, monkeypatch):
+    monkeypatch.setattr("rerank.rerankers.expansion.EXHAUSTIVE", exhaustive)
     vectors = unit(blobs()[0])
     ranking = rerank.knn(vectors)
     near = formulas.top(ranking.items, np.ones(10))
@@ -54,6 +56,16 @@ def test_expansion():
         result = rerank.refine(ranking, method, features=vectors)
         expected = np.take_along_axis(cosines, result.items, 1)
         assert result.scores[:, 1:] == pytest.approx(expected[:, 1:], abs=1e-5)
+
+
+def test_expansion_within_the_nearest_lists_finds_nearly_the_same(monkeypatch):
+    vectors = blobs(classes=20)[0]
+    ranking = rerank.knn(vectors, depth=30)
+    exact = rerank.refine(ranking, "alpha-qe", features=vectors)
+    monkeypatch.setattr("rerank.rerankers.expansion.EXHAUSTIVE", 0)
+    found = rerank.refine(ranking, "alpha-qe", features=vectors)
+    assert (found.items[:, :10] == exact.items[:, :10]).mean() > 0.99
+    rerank.refine(ragged(ranking), "dba", features=vectors).check()
 
 
 def test_graph_fusion_prefers_what_both_graphs_reach():

@@ -1,6 +1,7 @@
 """Work in blocks on a thread pool. Blocks never depend on the thread count, so nor do results."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -55,6 +56,20 @@ def _blas() -> Any:
     return ThreadpoolController()  # searches the loaded libraries, which takes milliseconds
 
 
+_pools = threading.local()
+
+
+def _pool(process: int, count: int, left_over: int) -> ThreadPoolExecutor:
+    """Each calling thread and each fork keeps pools of its own, so that none waits for itself.
+
+    Nested calls share the threads that are left over.
+    """
+    pools: dict[Any, ThreadPoolExecutor] = vars(_pools).setdefault("all", {})
+    if (key := (process, count, left_over)) not in pools:
+        pools[key] = ThreadPoolExecutor(count, initializer=_threads.set, initargs=(left_over,))
+    return pools[key]
+
+
 def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
     """Like `map`, on threads, and only a few inputs ahead of the consumer."""
     inputs = iter(inputs)
@@ -63,8 +78,7 @@ def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
     if len(first) < 2:
         yield from map(function, chain(first, inputs))
         return
-    # A pool per call survives a fork. Nested calls share the threads that it leaves over.
-    pool = ThreadPoolExecutor(count, initializer=_threads.set, initargs=(count // len(first),))
+    pool = _pool(os.getpid(), count, count // len(first))
     pending: deque[Future[R]] = deque()
     try:
         for value in chain(first, inputs):
@@ -74,7 +88,8 @@ def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in pending:
+            future.cancel()
 
 
 def stream_blocks(

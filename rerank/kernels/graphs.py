@@ -76,17 +76,20 @@ def _edges(items: Items, weights: Array, out_columns: Items, out_values: Array) 
                 written += np.uint64((items[row, rank] != PADDING) & (weights[row, rank] != 0))
 
 
-def list_rows(items: Items, weights: ArrayLike) -> Rows:
+def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:
     """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge."""
-    given = np.broadcast_to(weights, items.shape)
+    given = np.broadcast_to(weights := np.asarray(weights, np.float32), items.shape)
+    if weights.all() and items.min(initial=0) >= 0:
+        columns = by_rows(np.asarray, items) if copy else items
+        starts = np.arange(len(items) + 1) * items.shape[1]
+        return starts, columns.ravel(), by_rows(np.asarray, given).ravel()
 
     def count(block: slice) -> Ints:
-        kept = (items[block] != PADDING) & (given[block].astype(np.float32, copy=False) != 0)
-        return np.full(len(kept), kept.shape[1]) if kept.all() else np.count_nonzero(kept, axis=1)
+        return np.asarray(((items[block] != PADDING) & (given[block] != 0)).sum(axis=1))
 
     def fill(block: slice) -> None:
         own = slice(starts[block.start], starts[block.stop])
-        _edges(items[block], given[block].astype(np.float32, copy=False), columns[own], values[own])
+        _edges(items[block], given[block], columns[own], values[own])
 
     starts = starts_of(np.concatenate(map_blocks(count, items.shape, 2 * KERNEL_CELLS)))
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)

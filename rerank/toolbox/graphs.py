@@ -84,7 +84,7 @@ def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
     values = np.asarray(weights)
     depth = min(ranking.depth, values.shape[-1]) if values.ndim else ranking.depth
     values = values[..., :depth] if values.ndim else values
-    return as_graph(list_rows(ranking.items[:, :depth], values), ranking.n_items)
+    return as_graph(list_rows(ranking.items[:, :depth], values, copy=True), ranking.n_items)
 
 
 def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:
