@@ -13,6 +13,8 @@ from rerank.encoders import TEXT_ENCODER
 
 def test_without_the_extra_the_message_names_it(files, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
+    assert "no pictures" in cli("knn .", status=2).stderr
+    Path("a.png").touch()
     assert "pip install '.[encoders]'" in cli("knn .", status=2).stderr
 
 

@@ -55,7 +55,7 @@ def room_for(block: slice, edges: int) -> tuple[Ints, Items, Array]:
 
 def joined(parts: Iterable[tuple[Ints, Items, Array]], width: int) -> Graph:
     """The graph of consecutive blocks' row lengths, columns and values, never held twice."""
-    lengths, columns, values = [], bytearray(), bytearray()
+    lengths, columns, values = [np.zeros(0, np.int64)], bytearray(), bytearray()
     for part in parts:
         lengths.append(part[0].reshape(-1))
         columns += part[1].data
