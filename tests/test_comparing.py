@@ -63,6 +63,14 @@ def test_correlations():
     assert list(rerank.correlate(ragged(BASE), ragged(BASE)).values()) == pytest.approx([1, 1, 1])
 
 
+def test_kendall_is_scipys():
+    a, b = (Ranking(np.random.default_rng(seed).permutation(90)[None, :70]) for seed in (0, 1))
+    theirs = b.items[0].tolist()
+    shared = [theirs.index(item) for item in a.items[0] if item in theirs]
+    expected = stats.kendalltau(range(len(shared)), shared).statistic
+    assert rerank.correlate(a, b, "kendall")["kendall"] == pytest.approx(expected)
+
+
 @pytest.fixture
 def both(six):
     Path("distance.txt").rename("=a_b|<i>.txt")

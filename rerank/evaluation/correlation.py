@@ -38,19 +38,11 @@ def _jaccard(a: Items, b: Items) -> Floats:
 
 def _kendall(a: Items, b: Items) -> Floats:
     """Kendall's τ among the items that both lists hold; NaN where those are fewer than two."""
-    from scipy.stats import kendalltau
+    from rerank.kernels.inversions import inversions
 
-    shared = (ranks[ranks != ABSENT] for ranks in ranks_in(b, a))
-    return np.array(
-        [
-            kendalltau(
-                np.arange(len(r)), r, method="asymptotic" if len(r) > 2 else "exact"
-            ).statistic
-            if len(r) > 1
-            else np.nan
-            for r in shared
-        ]
-    )
+    shared = ((ranks := ranks_in(b, a)) != ABSENT).sum(axis=1)
+    pairs = np.where(shared > 1, shared * (shared - 1) / 2, np.nan)
+    return np.asarray(1 - 2 * inversions(ranks, b.shape[1]) / pairs)
 
 
 def correlate(

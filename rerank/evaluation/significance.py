@@ -64,11 +64,11 @@ def describe(test: Test) -> str:
 
 
 def _margin(values: Floats) -> float:
-    from scipy import stats
+    from scipy.special import stdtrit  # scipy.stats takes thrice as long to import
 
     if len(values) < 2:
         return float("nan")
-    return float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5)
+    return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5)
 
 
 def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Difference]:
@@ -109,12 +109,15 @@ def outcomes(a: Floats, b: Floats) -> tuple[int, int, int]:
 
 
 def _paired(gaps: Floats, test: Test) -> float:
-    from scipy import stats
+    from scipy.special import stdtr
 
     if len(gaps) < 2 or not gaps.any():
         return 1.0
     if test == "t":
-        return float(stats.ttest_1samp(gaps, 0).pvalue) if np.ptp(gaps) else 0.0
+        t = abs(gaps.mean()) / gaps.std(ddof=1) * len(gaps) ** 0.5 if np.ptp(gaps) else np.inf
+        return float(2 * stdtr(len(gaps) - 1, -t))
+    from scipy import stats
+
     changed = gaps[gaps != 0]  # flipping a zero changes nothing
     if len(changed) < 2:
         return 1.0
