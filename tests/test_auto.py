@@ -105,8 +105,10 @@ def test_a_single_match_is_not_harmed(dimensions, spread):
 
 @pytest.mark.parametrize("count", [40, 500])
 def test_random_lists_are_left_as_they_are(count):
-    result = rerank.refine(ranking := random_lists(count, 30))
-    assert np.array_equal(result.items, ranking.items)
+    lists = random_lists(count, 30).items
+    result = rerank.refine(ranking := Ranking(lists, -np.sort(lists)))
+    assert np.array_equal(result.items, lists)
+    assert np.array_equal(result.scores, ranking.scores)
     assert "no structure" in result.notes[0]
 
 

@@ -71,7 +71,7 @@ def _scales(links: Graph, widest: int, ranking: Ranking) -> Iterator[tuple[float
 def across_scales(ranking: Ranking, linked: Sequence[tuple[float, Ranking]] = ()) -> Ranking:
     """`auto`, where other lists may add links of their own, each with a weight."""
     if not has_structure(ranking):
-        return ranking.replace(scores=None).noted(
+        return ranking.noted(
             "auto found no structure: neighbours are mutual little more often than by chance. "
             "The lists are left as they are."
         )
