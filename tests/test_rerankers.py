@@ -129,3 +129,10 @@ def test_the_order_for_large_collections_does_not_show(method, monkeypatch):
     if "export" in method:
         ours, theirs = (r.products["components"] for r in (found, expected))
         assert np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
+
+
+@pytest.mark.parametrize("method", [m.name for m in rerank.methods("fuser") if m.fit is None])
+@pytest.mark.parametrize("lists", [[[0], [1]], [[0, 1], [1, 0], [2, 0]]])
+def test_inputs_may_be_wider_than_their_longest_list(method, lists):
+    wide = Ranking(np.pad(lists, ((0, 0), (0, 2)), constant_values=-1), collection=True)
+    assert rerank.fuse([wide, wide], method).items[:, : len(lists[0])].tolist() == lists

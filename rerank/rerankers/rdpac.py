@@ -104,5 +104,6 @@ def fuse_rdpac(
     votes = summed([neighbour_graph(ranking, 1 + weights) for ranking in inputs])
     fused = pooled(inputs) if union else filled(inputs[-1], inputs)
     fused = fused.reorder(sample(votes, fused.items)).cut(len(weights))
+    weights = weights[: fused.depth]  # the inputs may be wider than their longest list
     fused = _by_both_ranks(fused, weights, sample(votes, fused.items))
     return _diffuse(fused, k, p, t or k, weights)
