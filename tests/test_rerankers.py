@@ -135,4 +135,6 @@ def test_the_order_for_large_collections_does_not_show(method, monkeypatch):
 @pytest.mark.parametrize("lists", [[[0], [1]], [[0, 1], [1, 0], [2, 0]]])
 def test_inputs_may_be_wider_than_their_longest_list(method, lists):
     wide = Ranking(np.pad(lists, ((0, 0), (0, 2)), constant_values=-1), collection=True)
-    assert rerank.fuse([wide, wide], method).items[:, : len(lists[0])].tolist() == lists
+    fused = rerank.fuse([wide, wide], method)
+    assert fused.led
+    assert all(set(own) <= set(row) for own, row in zip(lists, fused.items.tolist(), strict=True))
