@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from rerank import Cluster, Evaluation, Ranking
-from rerank.cli import display, options, scores
+from rerank.cli import display, options
 from rerank.cli.options import Inputs, Output
-from rerank.cli.truth import Scoring, deliver
+from rerank.cli.truth import Scoring, deliver, show_change
 from rerank.cluster.sources import Stored
 from rerank.formats import parts
 from rerank.formats.options import Options
@@ -69,8 +69,4 @@ def deliver_from(
         return deliver(result, label, before, output, scoring)
     after = score(cluster, [result], scoring)
     display.notes(result.notes)
-    if after:
-        rows = [*before.items(), (label, after[0])]
-        scores.means(rows).show(stderr=True)
-        scores.explain(rows, stderr=True)
-    return None
+    return show_change(before, label, after)

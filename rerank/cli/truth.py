@@ -112,6 +112,11 @@ def deliver(
     """Write a command's result and, given a truth, show its scores below those of the inputs."""
     after = scoring.score([result])
     output.write(result)
+    show_change(before, label, after)
+
+
+def show_change(before: dict[str, Evaluation], label: str, after: Sequence[Evaluation]) -> None:
+    """The before-and-after table, if there was a truth to score by."""
     if after:
         rows = [*before.items(), (label, after[0])]
         scores.means(rows).show(stderr=True)
