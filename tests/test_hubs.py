@@ -7,6 +7,8 @@ from scipy.special import logsumexp
 
 import rerank
 from rerank import Ranking, RerankError
+from rerank.toolbox import best_per_item
+from rerank.toolbox.graphs import cheapest_matching
 
 METHODS = ["csls", "nnn", "inverted-softmax", "sinkhorn", "assignment"]
 rng = np.random.default_rng(0)
@@ -93,3 +95,34 @@ def test_odd_runs(method, run):
 def test_ranks_alone_are_refused():
     with pytest.raises(RerankError, match="needs scores"):
         rerank.refine(Ranking([[1, 0]]), "sinkhorn")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_assignment_on_short_ragged_lists(seed):
+    """As many queries as can be are matched, and of those matchings it is the best."""
+    rng = np.random.default_rng(seed)
+    queries, count = rng.integers(1, 60, 2)
+    items = np.argsort(rng.random((queries, count)) * np.arange(1, count + 1))[:, :6].copy()
+    items[np.arange(items.shape[1]) >= rng.integers(0, 7, (queries, 1))] = -1
+    costs = np.sort(rng.integers(0, 5 if seed % 2 else 1000, items.shape)).astype(np.int32)
+    ranks = cheapest_matching(items.astype(np.int32), costs, count)
+    dense = np.full((queries, count + queries), 10**6)
+    rows, columns = np.nonzero(items >= 0)
+    dense[rows, items[rows, columns]] = costs[rows, columns]
+    matched = np.flatnonzero(ranks < items.shape[1])
+    taken = items[matched, ranks[matched]]
+    assert len(set(taken) - {-1}) == len(matched)
+    total = dense[matched, taken].sum() + 10**6 * (queries - len(matched))
+    assert total == dense[linear_sum_assignment(dense)].sum()
+
+
+@pytest.mark.parametrize("k", [1, 3, 10])
+def test_best_per_item_on_many_short_lists(k):
+    rng = np.random.default_rng(k)
+    items = np.argsort(rng.random((900, 80)) * np.arange(1, 81) ** 2)[:, :9].copy()
+    items[::7, 5:] = -1
+    ranking = Ranking(items, -np.sort(rng.random(items.shape).round(2)), n_items=80)
+    usual = ranking.scores[np.arange(900), ranking.lengths - 1].mean()
+    own = [sorted(ranking.scores[items == item], reverse=True) for item in range(80)]
+    expected = [np.mean((scores + [min([usual, *scores])] * k)[:k]) for scores in own]
+    assert best_per_item(ranking, k) == pytest.approx(expected)

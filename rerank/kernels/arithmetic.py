@@ -47,7 +47,7 @@ def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = Non
         count = _scale(edges, block.start, by_row, by_column, *out)
         return lengths, targets[:count], values[:count]
 
-    return joined(stream_blocks(scale, _extent(starts), 2 * KERNEL_CELLS), graph.shape[1])
+    return joined(stream_blocks(scale, _extent(starts), 2 * KERNEL_CELLS), graph.shape)
 
 
 def _extent(starts: Ints) -> tuple[int, int]:
@@ -86,7 +86,8 @@ def column_sums(graph: Sparse) -> Floats:
         _add_columns(columns[edges], values[edges], sums := np.zeros(width))
         return sums
 
-    return sum(stream_blocks(add, (len(columns), 1), max(8 * width, 1 << 20)), np.zeros(width))
+    cells = max(8 * width, 2 * KERNEL_CELLS)
+    return sum(map_blocks(add, (len(columns), 1), cells), np.zeros(width))
 
 
 @kernel
@@ -134,4 +135,4 @@ def paired(a: Sparse, b: Sparse, pairing: Pairing) -> Graph:
         count = _pair(left, right, block.start, code, scratch.array, *out)
         return lengths, columns[:count], values[:count]
 
-    return joined(stream_blocks(pair, _extent(starts), 2 * KERNEL_CELLS), a.shape[1])
+    return joined(stream_blocks(pair, _extent(starts), 2 * KERNEL_CELLS), a.shape)

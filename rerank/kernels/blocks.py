@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from functools import cache
 from itertools import chain, islice
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +24,8 @@ BLOCK_CELLS = 1 << 16
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
-on_progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
+Progress = Callable[[int, int], None]
+on_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 """Called with (blocks done, blocks in all), in the thread that asked for the work."""
 
 
@@ -92,17 +94,20 @@ def map_ordered(function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[R]:
             future.cancel()
 
 
-def stream_blocks(
-    function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
-) -> Iterator[R]:
-    """Yield `function(block)` for consecutive slices of rows, each of up to `cells` cells."""
+def _cut(shape: tuple[int, ...], cells: int) -> list[slice]:
     rows, width = shape
     count = -(-rows // max(1, cells // max(1, width)))
     if count > 1:  # equal blocks, in a number that two or four threads finish together
         count += -count % (2 if count < 3 else 4)
     step = max(1, -(-rows // max(1, count)))
-    blocks = [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
-    report = on_progress.get()
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
+
+def stream_blocks(
+    function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
+) -> Iterator[R]:
+    """Yield `function(block)` for consecutive slices of rows, each of up to `cells` cells."""
+    blocks, report = _cut(shape, cells), on_progress.get()
     for done, result in enumerate(map_ordered(function, blocks), 1):
         if report:
             report(done, len(blocks))
@@ -112,10 +117,45 @@ def stream_blocks(
 def map_blocks(
     function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
 ) -> list[R]:
-    """Run `function` on every block of rows, and return its results in order."""
+    """Run `function` on every block of rows, and return its results in order.
+
+    If several blocks fail, the first one's error is raised.
+    """
     if shape[0] == 1:  # a service's single query is spared the machinery
         return [function(slice(0, 1))]
-    return list(stream_blocks(function, shape, cells))
+    blocks, report = _cut(shape, cells), on_progress.get()
+    if (count := min(thread_count(), len(blocks))) < 2:
+        return list(stream_blocks(function, shape, cells))
+    # Threads work far apart, or they would wait for the same fresh pages of a shared output.
+    stripe, share = -(-len(blocks) // count), thread_count() // count
+    waiting = iter(sorted(range(len(blocks)), key=lambda number: number % stripe))
+    results: dict[int, R] = {}
+    errors: dict[int, Exception] = {}
+
+    def work(report: Progress | None) -> None:
+        _threads.set(share)
+        for number in waiting:
+            if not errors or number < min(errors.copy()):
+                try:
+                    results[number] = function(blocks[number])
+                except Exception as error:
+                    errors[number] = error
+            if report:
+                report(len(results), len(blocks))
+
+    pool = _pool(os.getpid(), thread_count(), share)
+    helpers = [pool.submit(work, None) for _ in range(count - 1)]
+    try:
+        Context().run(work, report)  # as a helper would; waking this thread for each block is slow
+        for helper in helpers:
+            helper.result()
+    finally:
+        deque(waiting, 0)  # after Ctrl-C, the helpers find nothing left
+    if errors:
+        raise errors[min(errors)]
+    if report:
+        report(len(blocks), len(blocks))
+    return [results[number] for number in range(len(blocks))]
 
 
 def by_rows(function: Callable[..., Array], *arrays: Array, out: Array | None = None) -> Array:
@@ -127,5 +167,5 @@ def by_rows(function: Callable[..., Array], *arrays: Array, out: Array | None = 
     def fill(block: slice) -> None:
         out[block] = function(*(array[block] for array in arrays))
 
-    map_blocks(fill, arrays[0].shape, 2 * BLOCK_CELLS)
+    map_blocks(fill, (len(arrays[0]), prod(arrays[0].shape[1:])), 2 * BLOCK_CELLS)
     return out

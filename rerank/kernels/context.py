@@ -121,4 +121,4 @@ def context_votes(top: Items, closeness: Graph, k: int) -> Graph:
         written = _vote(top, rows, weights, block.start, *scratches, lengths, columns, values)
         return lengths, columns[:written], values[:written]
 
-    return joined(stream_blocks(vote, (count, side * room), 1 << 20), count)
+    return joined(stream_blocks(vote, (count, side * room), 1 << 20), (count * side, count))

@@ -1,6 +1,8 @@
 """Sparse graphs over items: from ranked lists, transposed, and read back at the listed items."""
 
 from collections.abc import Iterable
+from functools import reduce
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -53,17 +55,38 @@ def room_for(block: slice, edges: int) -> tuple[Ints, Items, Array]:
     return lengths, np.empty(edges + 1, np.int32), np.empty(edges + 1, np.float32)
 
 
-def joined(parts: Iterable[tuple[Ints, Items, Array]], width: int) -> Graph:
+def joined(parts: Iterable[tuple[Ints, Items, Array]], shape: tuple[int, int]) -> Graph:
     """The graph of consecutive blocks' row lengths, columns and values, never held twice."""
-    lengths, columns, values = [np.zeros(0, np.int64)], bytearray(), bytearray()
-    for part in parts:
-        lengths.append(part[0].reshape(-1))
-        columns += part[1].data
-        values += part[2].data
-    starts = starts_of(np.concatenate(lengths))
-    return as_graph(
-        (starts, np.frombuffer(columns, np.int32), np.frombuffer(values, np.float32)), width
-    )
+    starts, rows = np.zeros(shape[0] + 1, np.int64), 0
+    edges: list[Array] = [np.empty(0, np.int32), np.empty(0, np.float32)]
+    for lengths, *part in parts:
+        first, start, rows = rows, starts[rows], rows + lengths.size
+        starts[first + 1 : rows + 1] = start + np.cumsum(lengths)
+        end = int(starts[rows])
+        for side, values in enumerate(part):
+            if end > len(edges[side]):  # room that is never written takes no memory
+                room = min(end * shape[0] * 3 // (2 * rows), max(16 * end, 1 << 26))
+                old, edges[side] = edges[side], np.empty(room, values.dtype)
+                edges[side][:start] = old[:start]
+                del old
+            edges[side][start:end] = values
+    for array in edges:
+        array.resize(starts[-1], refcheck=False)
+    return as_graph((starts, edges[0], edges[1]), shape[1])
+
+
+@kernel
+def _extremes(items: Items) -> tuple[int, int]:
+    least, greatest = np.int32(0), np.int32(PADDING)
+    for at in range(len(items)):
+        least, greatest = min(least, items[at]), max(greatest, items[at])
+    return int(least), int(greatest)
+
+
+def _bounds(items: Items) -> tuple[int, int]:
+    """The least item or 0, and the greatest or -1."""
+    found = map_blocks(lambda b: _extremes(items[b].ravel()), items.shape, 8 * KERNEL_CELLS)
+    return min((low for low, _ in found), default=0), max((high for _, high in found), default=-1)
 
 
 @kernel
@@ -79,8 +102,8 @@ def _edges(items: Items, weights: Array, out_columns: Items, out_values: Array) 
 def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:
     """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge."""
     given = np.broadcast_to(weights := np.asarray(weights, np.float32), items.shape)
-    if weights.all() and items.min(initial=0) >= 0:
-        columns = by_rows(np.asarray, items) if copy else items
+    if weights.all() and _bounds(items)[0] >= 0:
+        columns = by_rows(np.asarray, items) if copy or not items.flags.c_contiguous else items
         starts = np.arange(len(items) + 1) * items.shape[1]
         return starts, columns.ravel(), by_rows(np.asarray, given).ravel()
 
@@ -103,7 +126,8 @@ def check_fit(items: Items, shape: tuple[int, int]) -> None:
         raise ValueError(
             f"expected int32 lists for {shape[0]} rows, not {items.dtype} {items.shape}"
         )
-    if items.size and not PADDING <= items.min() <= items.max() < shape[1]:
+    least, greatest = _bounds(items)
+    if least < PADDING or greatest >= shape[1]:
         raise ValueError(f"the lists name items outside the graph's {shape[1]} columns")
 
 
@@ -113,10 +137,16 @@ def _count(columns: Items, out: Ints) -> None:
         out[np.uint32(column)] += 1
 
 
-def column_counts(columns: Items, width: int) -> Ints:
-    counts = np.zeros(width, np.int64)
-    _count(columns, counts)
+def _counts(columns: Items, width: int) -> Ints:
+    _count(columns, counts := np.zeros(width, np.int64))
     return counts
+
+
+def column_counts(columns: Items, width: int) -> Ints:
+    """How often each column occurs."""
+    cells = max(8 * width, 2 * KERNEL_CELLS)
+    parts = map_blocks(lambda edges: _counts(columns[edges], width), (len(columns), 1), cells)
+    return sum(parts, np.zeros(width, np.int64))
 
 
 @kernel
@@ -139,11 +169,11 @@ def transposed(graph: Rows, width: int) -> Rows:
     cuts = np.linspace(0, len(starts) - 1, parts + 1).astype(int).tolist()
 
     def count(part: slice) -> Ints:
-        return column_counts(columns[starts[cuts[part.start]] : starts[cuts[part.stop]]], width)
+        return _counts(columns[starts[cuts[part.start]] : starts[cuts[part.stop]]], width)
 
-    counts = np.array(map_blocks(count, (parts, 1), cells=1))
-    new_starts = starts_of(counts.sum(axis=0))
-    ends = new_starts[:-1] + np.cumsum(counts, axis=0) - counts
+    counts = map_blocks(count, (parts, 1), cells=1)
+    new_starts = starts_of(reduce(np.add, counts))
+    ends = list(accumulate(counts[:-1], initial=new_starts[:-1].copy()))
     rows, moved = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
     map_blocks(
         lambda part: _scatter(

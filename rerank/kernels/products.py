@@ -222,12 +222,9 @@ def split_product(
         count = _split(a, b, items[rows], rows.start, *how, sums.array, keys.array, *outputs)
         return lengths, columns[:count], values[:count]
 
-    return listed, joined(
-        stream_blocks(
-            multiply, (len(items), 512 if room == width else max(room, 512)), KERNEL_CELLS
-        ),
-        width,
-    )
+    cost = 512 if room == width else max(room, 512)
+    cells = min(max(KERNEL_CELLS, len(items) * cost // 24), 4 * KERNEL_CELLS)
+    return listed, joined(stream_blocks(multiply, (len(items), cost), cells), (len(items), width))
 
 
 def top_product(

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import Graph, Rows, check_fit, rows_of, starts_of, transposed
+from rerank.kernels.blocks import by_rows, map_blocks
+from rerank.kernels.graphs import Graph, Rows, check_fit, list_rows, rows_of, transposed
 from rerank.kernels.jit import Scratch, kernel
-from rerank.kernels.types import PADDING, Array, Items
+from rerank.kernels.types import Array, Items
+
+_ONE = np.float32(1).view(np.int32)  # counting from here, a number's bits are never a float's 0
 
 
 @kernel
@@ -39,13 +41,13 @@ def swept_product(left: Graph, items: Items, values: Array) -> Array:
     """
     count = len(items)
     check_fit(items, left.shape)
-    listed = items.T != PADDING
-    # With a row for each rank, the transpose gives each item's listings in order of rank.
-    queries = np.broadcast_to(np.arange(count, dtype=np.int32), listed.shape)[listed]
-    by_rank = starts_of(listed.sum(axis=1)), items.T[listed], queries.view(np.float32)
-    listings, rows = transposed(by_rank, count), rows_of(left)
+    # With a row for each rank, the transpose gives each item's listings in order of rank. A query
+    # travels as the bits of a weight.
+    queries = (np.arange(count, dtype=np.int32) + _ONE).view(np.float32)
+    listings, rows = transposed(list_rows(items.T, queries), count), rows_of(left)
     sources, scratch = listings[2].view(np.int32), Scratch(count, np.float64)
-    out = np.array(values, np.float32, order="C")
+    sources -= _ONE
+    out = by_rows(np.asarray, values, out=np.empty(items.shape, np.float32))
     map_blocks(
         lambda b: _sweep(rows, listings, sources, b.start, b.stop, scratch.array, out), items.shape
     )

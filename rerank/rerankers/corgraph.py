@@ -7,15 +7,26 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rerank import Between, Count, Ranking, RerankError, Share, fuser, reranker
-from rerank.toolbox import PADDING, Array, Floats, Items, map_blocks, pooled, starting_distances
+from rerank.toolbox import (
+    PADDING,
+    Array,
+    Floats,
+    Items,
+    by_rows,
+    map_blocks,
+    pooled,
+    starting_distances,
+)
 from rerank.toolbox.graphs import (
     Graph,
     Sparse,
+    column_sums,
     extend,
     localised,
     neighbour_graph,
     nested_components,
     rank_biased_overlap,
+    row_sums,
     sample,
     sampled_product,
     scaled,
@@ -38,23 +49,32 @@ def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> A
     items, top = ranking.items, neighbour_graph(ranking.cut(k))
     closeness = make_closeness()
     inner = neighbour_graph(ranking, sample(closeness, items[:, :k]))
-    outer = Graph(closeness - inner)
+    outer = summed([closeness, -inner])
     del closeness
-    sizes = np.diff(top.indptr).astype(np.float32)
-    count = (sizes[:, None] + sizes[items] - sampled_product(top, top.T, items)).clip(1)
-    count = count.astype(np.min_scalar_type(2 * k))
+    sizes, common = np.diff(top.indptr), sampled_product(top, top.T, items)
+    count = by_rows(
+        lambda own, theirs, both: (own[:, None] + sizes.take(theirs) - both).clip(1),
+        *(sizes, items, common),
+        out=np.empty(items.shape, np.min_scalar_type(2 * k)),
+    )
+    del common
+    sums, squares = (row_sums(inner, squared).astype(np.float32) for squared in (False, True))
 
     def moments(left: Sparse, right: Sparse, at: Array) -> tuple[Array, Array]:
         """One side's sum over the union, divided by √count, and its spread there."""
         total = sampled_product(left, right, items)
-        total += inner.sum(axis=1)[at]
-        total /= np.sqrt(count, dtype=np.float32)
         outer.data **= 2
         spread = sampled_product(left, right, items)
         np.sqrt(outer.data, out=outer.data)
-        spread += inner.power(2).sum(axis=1)[at]
-        spread -= total * total
-        return total, np.sqrt(spread.clip(1e-12, out=spread), out=spread)
+
+        def finish(rows: slice) -> None:
+            total[rows] += sums.take(at[rows])
+            total[rows] /= np.sqrt(count[rows], dtype=np.float32)
+            variance = spread[rows] + squares.take(at[rows]) - total[rows] ** 2
+            spread[rows] = np.sqrt(variance.clip(1e-12))
+
+        map_blocks(finish, items.shape)
+        return total, spread
 
     means, spreads = moments(top, outer.T, items)
     own_means, own_spreads = moments(outer, top.T, items[:, :1])
@@ -70,51 +90,62 @@ def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> A
 
 def _overlap_sums(weights: Array, heights: Array, ranking: Ranking) -> Array:
     """For each item j: the sum over queries q and items x of min(weight(q, j), weight(q, x))."""
-    least = np.minimum.outer(weights, weights)
+    steps = np.diff(weights, prepend=0)
 
-    def within_lists(block: slice) -> Array:
-        cells = heights[block] + np.arange(block.stop - block.start)[:, None] * len(weights)
-        histogram = np.bincount(cells.reshape(-1), minlength=len(cells) * len(weights))
-        return np.asarray((histogram.reshape(len(cells), -1) @ least).take(cells), np.float32)
+    def within_lists(heights: Array) -> Array:
+        cells = heights + np.arange(len(heights))[:, None] * len(weights)
+        at = np.bincount(cells.reshape(-1), minlength=len(cells) * len(weights))
+        reaching = np.cumsum(at.reshape(len(cells), -1)[:, ::-1], axis=1)[:, ::-1]
+        return np.asarray(np.cumsum(reaching * steps, axis=1).take(cells), np.float32)
 
-    sums = neighbour_graph(ranking, np.concatenate(map_blocks(within_lists, heights.shape)))
-    return np.asarray(sums.sum(axis=0))
+    return column_sums(neighbour_graph(ranking, by_rows(within_lists, heights)))
 
 
-def _memberships(labels: Items, weights: Array) -> Graph:
-    """Items × components, weighing all the thresholds up to the one at which a component splits."""
+def _components(labels: Items, weights: Array) -> tuple[Floats, Graph]:
+    """For each item, the weighted sizes of its components; and the graph of items × components.
+
+    An edge weighs all the thresholds up to the one at which its component splits.
+    """
     count, levels = labels.shape
-    sizes = np.stack([np.bincount(level).astype(np.int32)[level] for level in labels.T], axis=1)
-    item, level = np.nonzero((sizes > 1) & (sizes != np.pad(sizes[:, 1:], ((0, 0), (0, 1)))))
+    sizes = by_rows(lambda rows: np.array([np.bincount(r)[r] for r in rows], np.int32), labels.T).T
+
+    def splits(block: slice) -> tuple[Floats, Array, Array]:
+        own = np.ascontiguousarray(sizes[block])
+        item, level = np.nonzero((own > 1) & (np.diff(own, append=0) != 0))
+        return np.einsum("ij,j->i", own, np.diff(weights)), item + block.start, level
+
+    totals, item, level = map(np.concatenate, zip(*map_blocks(splits, labels.shape), strict=True))
     names, component = np.unique(
         labels[item, level] * np.int64(levels) + level, return_inverse=True
     )
-    return csr_array((weights[level + 1], (item, component)), shape=(count, max(1, len(names))))
+    shape = count, max(1, len(names))
+    return totals, csr_array((weights[level + 1], (item, component)), shape=shape)
 
 
 def _by_thresholds(ranking: Ranking, heights: Array, thresholds: Floats) -> Ranking:
     """Sum θ (G + GᵀG + same component) over the graph G of each threshold θ; normalise columns."""
     items, weights = ranking.items, np.append(0, np.cumsum(thresholds)).astype(np.float32)
     labels = nested_components(items, heights, len(thresholds))
-    totals = _overlap_sums(weights, heights, ranking) + sum(
-        threshold * np.bincount(level)[level]
-        for threshold, level in zip(thresholds, labels.T, strict=True)
-    )
+    totals, belongs = _components(labels, weights)
+    totals += _overlap_sums(weights, heights, ranking)
     # An edge is in the graphs up to its height, so two edges are together up to the lower one.
-    graph = neighbour_graph(ranking, weights[heights])
-    scale = (1 / (totals + graph.sum(axis=0))).astype(np.float32)
+    graph = neighbour_graph(ranking, by_rows(weights.take, heights))
+    scale = (1 / (totals + column_sums(graph))).astype(np.float32)
     listed, others = split_product(graph.T, graph, items, "minimum")
     del graph
-    listed += weights[heights]
-    listed[items != PADDING] += weights[shared_levels(labels, neighbour_graph(ranking))]
-    listed *= scale[items]
-    others.data += weights[shared_levels(labels, others)]
-    others.data *= scale[others.indices]
+
+    def scored(overlap: Array, together: Array, item: Items, height: Array | int = 0) -> Array:
+        return np.asarray((overlap + weights.take(height) + weights.take(together)) * scale[item])
+
+    together = np.zeros(items.shape, np.int16)
+    together[items != PADDING] = shared_levels(labels, neighbour_graph(ranking))
+    by_rows(scored, listed, together, items, heights, out=listed)
+    by_rows(scored, others.data, shared_levels(labels, others), others.indices, out=others.data)
+    del together, labels
     ranking, listed = extend(ranking, listed, others).unscored()
     del others
 
     # Items may also enter by a shared component alone.
-    belongs = _memberships(labels, weights)
     members = strongest(scaled(belongs.sign().T, columns=scale), ranking.depth)
     _, mates = split_product(belongs, members, ranking.items, "largest", above=listed[:, -1])
     return extend(ranking, listed, mates)
@@ -135,12 +166,12 @@ def _heights(
     else:
         alike, bars = _pearson(ranking, closeness, k), 2 * thresholds - 1
 
-    def count(block: slice) -> Array:
-        reached = np.searchsorted(bars.astype(np.float32), alike[block], side="right")
+    def count(alike: Array, items: Items) -> Array:
+        reached = np.searchsorted(bars.astype(np.float32), alike, side="right")
         reached[:, 0] = len(thresholds)
-        return np.where(ranking.items[block] == PADDING, 0, reached).astype(np.int16)
+        return np.where(items == PADDING, 0, reached).astype(np.int16)
 
-    return np.concatenate(map_blocks(count, alike.shape))
+    return by_rows(count, alike, ranking.items)
 
 
 @reranker(needs="collection")

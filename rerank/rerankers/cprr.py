@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import hstack, vstack
+from scipy.sparse import vstack
 
 from rerank import Count, Ranking, fuser, reranker
-from rerank.toolbox import Array, Items, pooled
+from rerank.toolbox import Array, Items, by_rows, pooled
 from rerank.toolbox.graphs import (
     localised,
     mutual_ranks,
@@ -20,17 +20,13 @@ from rerank.toolbox.graphs import (
 def _references(ranking: Ranking, k: int, items: Items) -> Array:
     """How strongly two items are listed together, plus how strongly they list the same others."""
     weights = k - np.arange(min(k, ranking.depth))
-    near, others = (
-        neighbour_graph(ranking, weights),
-        neighbour_graph(ranking, weights * (weights < k)),
-    )
-    left, right = (
-        hstack([scaled(near.T), others], "csr"),
-        vstack([near, tamed(others.T, ranking)], "csr"),
-    )
-    scores = sampled_product(left, right, items)
-    fits = k * k * (len(ranking) + k) < 2**28
-    return scores.astype(np.int32) if fits else scores  # whole numbers sort faster
+    near = neighbour_graph(ranking, weights)
+    back = scaled(neighbour_graph(ranking, weights * (weights < k)).T)
+    both, cut = vstack([near, back]), tamed(back, ranking)  # stacked, one product gives the sum
+    scores = sampled_product(both.T, both if cut.nnz == back.nnz else vstack([near, cut]), items)
+    if k * k * (len(ranking) + k) >= 2**28:
+        return scores
+    return by_rows(np.asarray, scores, out=scores.view(np.int32))  # whole numbers sort faster
 
 
 def _rounds(ranking: Ranking, k: int, count: int) -> Ranking:

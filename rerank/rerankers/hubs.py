@@ -62,8 +62,8 @@ def csls(ranking: Ranking, *, k: Count = 10) -> Ranking:
     Args:
         k: How many best matches of the query, and of the item, count.
     """
-    scores, listed = finite_scores(ranking), ranking.items != PADDING
-    own = scores[:, :k].sum(axis=1, where=listed[:, :k]) / ranking.lengths.clip(1, k)
+    scores, listed = finite_scores(ranking)[:, :k], ranking.items[:, :k] != PADDING
+    own = scores.sum(axis=1, where=listed) / ranking.lengths.clip(1, k)
     return _marked_down(ranking, 2, best_per_item(ranking, k), own)
 
 

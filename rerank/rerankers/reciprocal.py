@@ -14,4 +14,6 @@ def reciprocal(ranking: Ranking, *, k: Count = 20) -> Ranking:
     Args:
         k: The size of a neighbourhood, the query included.
     """
-    return ranking.reorder((np.arange(ranking.depth) < k) & (ranking.reverse_ranks(within=k) < k))
+    mutual = np.zeros(ranking.items.shape, bool)
+    mutual[:, :k] = ranking.cut(k).reverse_ranks() < k
+    return ranking.reorder(mutual)

@@ -31,7 +31,7 @@ def _authority(ranks: Items) -> Array:
 def _backing(ranking: Ranking, k: int) -> tuple[Graph, float]:
     """For each top item, the squared authority of the sizes that hold it; and its mean."""
     authority = reduce_neighbourhoods(ranking.items[:, :k], _authority)
-    tails = np.cumsum(authority[:, ::-1] ** 2, axis=1)[:, ::-1]
+    tails = by_rows(lambda own: np.cumsum(own[:, ::-1] ** 2, axis=1)[:, ::-1], authority)
     return neighbour_graph(ranking, tails), float(authority.mean())
 
 
@@ -47,7 +47,7 @@ def _round(ranking: Ranking, backing: Graph) -> Ranking:
     def score(backed: Array, reverse: Items) -> Array:
         return -_distance(backed, ranks, ranks.take(reverse, mode="clip"), ranking.depth)
 
-    others.data = -1 / (1 + others.data)
+    by_rows(lambda backed: -1 / (1 + backed), others.data, out=others.data)
     return extend(ranking, by_rows(score, backed, ranking.reverse_ranks()), others)
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Count, Positive, Ranking, Share, fuser, reranker
-from rerank.toolbox import PADDING, Array, Floats, in_turn, log_weights, ranks_in
+from rerank.toolbox import PADDING, Array, Floats, by_rows, in_turn, log_weights, ranks_in
 from rerank.toolbox.graphs import (
     Graph,
     best_edges,
@@ -23,6 +23,7 @@ from rerank.toolbox.graphs import (
     scaled,
     split_product,
     summed,
+    top_product,
 )
 
 
@@ -30,9 +31,8 @@ def _log_agreement(ranking: Ranking, k: int, pa: float) -> Floats:
     """The logarithm of σ(rank)² σ(reverse rank), for a sigmoid that falls around k/2."""
     sigmoid = -np.logaddexp(0, pa * (np.arange(1, ranking.depth + 3) - k // 2))
     sigmoid[0] = 0
-    total: Floats = sigmoid.take(ranking.reverse_ranks(), mode="clip")
-    total += 2 * sigmoid[: ranking.depth]
-    return total
+    own = 2 * sigmoid[: ranking.depth]
+    return by_rows(lambda back: sigmoid.take(back, mode="clip") + own, ranking.reverse_ranks())
 
 
 def _embedding(ranking: Ranking, k: int) -> tuple[Graph, Floats]:
@@ -88,16 +88,14 @@ def _by_components(ranking: Ranking, k: int, share: float) -> Ranking:
     depth, root = ranking.depth, np.sqrt(np.arange(1, leaders.shape[1] + 1))
     ranks = ranks_in(ranking.items[rows], peers).clip(max=depth + 1) + 1
     alike = sampled_product(embeddings[rows], embeddings.T, peers)
-    scores = ((1 + root[place, None] * root * alike) / ranks)[peers != PADDING]
+    scores = (1 + root[place, None] * root * alike) / ranks
 
     # Where components share a pair, the highest score counts.
-    pairs = (rows[:, None].astype(np.int64) * len(ranking) + peers)[peers != PADDING]
-    order = np.argsort(-scores)
-    pairs, best = np.unique(pairs[order], return_index=True)
-    graph = csr_array(
-        (scores[order[best]], np.divmod(pairs, len(ranking))), shape=(len(ranking),) * 2
+    askers, offers = (
+        neighbour_graph(ranking.replace(items=items), weights)
+        for items, weights in ((rows[:, None], 1), (peers, scores))
     )
-    return rescore(ranking, graph)
+    return rescore(ranking, top_product(askers.T, offers, len(ranking), "largest"))
 
 
 @reranker(needs="collection")

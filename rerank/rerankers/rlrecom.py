@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank import Count, Positive, Ranking, Share, reranker
-from rerank.toolbox import Array, Items
+from rerank.toolbox import Array, Items, by_rows
 from rerank.toolbox.graphs import (
     localised,
     mutual_ranks,
@@ -37,10 +37,10 @@ def rlrecom(
         epsilon: Rounds end when the mean cohesion gains less than this share.
     """
     presorted, score = ranking.carry(-mutual_ranks(ranking))
-    items, distances = presorted.items.copy(), np.negative(score, dtype=np.float32)
+    items, distances = by_rows(np.asarray, presorted.items), np.negative(score, out=score)
     latest, before = ranking.items, 0.0
     for size in range(max(2, min(k, ranking.depth - 1)), ranking.depth):
-        top = ranking.with_items(latest[:, : size + 1])
+        top = ranking.replace(items=by_rows(np.asarray, latest[:, : size + 1]))
         cohesion = reduce_neighbourhoods(top.items, _cohesion)
         weights = np.sqrt(lambda_ * cohesion)[:, None] * np.arange(size, 0, -1) / (size + 1)
         shrink(neighbour_graph(top, weights), items, distances)
@@ -48,4 +48,4 @@ def rlrecom(
         if mean - before <= epsilon * mean:
             break
         latest, before = items, mean
-    return ranking.with_items(items)
+    return presorted.replace(items=items)

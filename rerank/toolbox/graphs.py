@@ -21,6 +21,7 @@ from rerank.kernels.graphs import (
     reverse_values,
     sample,
 )
+from rerank.kernels.matching import balance, cheapest_matching
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
 from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
 from rerank.kernels.shrink import shrink
@@ -33,7 +34,9 @@ from rerank.toolbox.locality import localised, renumbered, restored, tour
 __all__ = [
     "Graph",
     "Sparse",
+    "balance",
     "best_edges",
+    "cheapest_matching",
     "column_sums",
     "context_votes",
     "densest",

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rerank.kernels.blocks import map_blocks
+from rerank.kernels.blocks import by_rows, map_blocks
 from rerank.kernels.rows import ordinals
-from rerank.kernels.types import PADDING, Array, Floats
+from rerank.kernels.types import PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
 
 
@@ -23,18 +23,17 @@ def finite_scores(ranking: Ranking) -> Floats:
     """The scores, with padding and infinities brought in to the least and greatest finite one."""
     if ranking.scores is None:
         raise ValueError('declare needs="scores" to use the scores')
-    finite = np.isfinite(ranking.scores)
-    if finite.all():
+    if np.isfinite(ranking.scores[:, [0, -1]] if ranking.depth else 0).all():  # they are sorted
         return ranking.scores
+    finite = np.isfinite(ranking.scores)
     values = ranking.scores[finite] if finite.any() else np.zeros(1)
     return np.asarray(ranking.scores.clip(values.min(), values.max()))
 
 
 def temperature_unit(ranking: Ranking) -> float:
     """The mean gap between a query's best score and its 20th: a scale that any scores have."""
-    top = finite_scores(ranking)[ranking.lengths > 0, :20]
-    last = ranking.lengths[ranking.lengths > 0].clip(1, 20) - 1
-    gaps = top[:, :1].reshape(-1) - top[np.arange(len(top)), last]
+    scores, rows = finite_scores(ranking), np.flatnonzero(ranking.lengths)
+    gaps = scores[rows, :1].reshape(-1) - scores[rows, ranking.lengths[rows].clip(max=20) - 1]
     return float(gaps.sum() / max(1, len(gaps))) or 1.0
 
 
@@ -43,15 +42,11 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
 
     An item in fewer than k lists makes up the number with the score at which lists typically end.
     """
-    scores, k, answered = (
-        finite_scores(ranking),
-        min(k, len(ranking)),
-        np.flatnonzero(ranking.lengths),
-    )
-    if len(answered) == 0:
+    scores, k = finite_scores(ranking), min(k, len(ranking))
+    if len(answered := np.flatnonzero(ranking.lengths)) == 0:
         return np.zeros(max(1, ranking.n_items))
     usual = scores[answered, ranking.lengths[answered] - 1].mean()
-    everything, all_values = ranking.items.reshape(-1), scores.reshape(-1)
+    everything, all_values = _contenders(ranking, scores, k)
 
     def some(part: slice) -> Floats:
         own = np.flatnonzero((everything >= part.start) & (everything < part.stop))
@@ -67,6 +62,32 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
 
     # Each part reads all lists, so there are few parts.
     return np.concatenate(map_blocks(some, (ranking.n_items, 1), max(1, ranking.n_items // 7)))
+
+
+def _contenders(ranking: Ranking, scores: Floats, k: int) -> tuple[Items, Floats]:
+    """The listed items and their scores, without most of those that are not an item's k best.
+
+    If k groups of queries each give an item some score or more, no lower one counts.
+    """
+    items, groups = ranking.items, 2 * k
+    if groups * ranking.n_items > items.size // 2:
+        return items.reshape(-1), scores.reshape(-1)
+    peaks = np.full((groups, ranking.n_items + 1), -np.inf)
+
+    def peak(group: slice) -> None:
+        own, values = items[group.start :: groups], scores[group.start :: groups]
+        for start in range(0, len(own), step := 1 + (1 << 16) // ranking.depth):
+            rows = slice(start, start + step)
+            np.maximum.at(peaks[group.start], own[rows].ravel(), values[rows].ravel())
+
+    def reaching(block: slice) -> tuple[Items, Floats]:
+        own = np.flatnonzero(scores[block] >= bars.take(items[block]))
+        return items[block].take(own), scores[block].take(own)
+
+    map_blocks(peak, (groups, 1), cells=1)
+    bars = by_rows(lambda rows: np.sort(rows.copy(), axis=1)[:, -k], peaks.T)
+    kept, values = zip(*map_blocks(reaching, items.shape, 1 << 17), strict=True)
+    return np.concatenate(kept), np.concatenate(values)
 
 
 def relative_distances(ranking: Ranking) -> Array:
