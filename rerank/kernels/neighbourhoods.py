@@ -39,7 +39,7 @@ def reduce_neighbourhoods(top: Items, reduce: Callable[[Items], Array]) -> Array
         _ranks_back(top, block.start, scratch.array, ranks)
         return reduce(ranks)
 
-    return np.concatenate(map_blocks(look, (len(top), k * k), KERNEL_CELLS))
+    return np.concatenate(map_blocks(look, (len(top), k * k), 3 * KERNEL_CELLS))
 
 
 @helper

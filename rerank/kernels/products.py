@@ -162,7 +162,16 @@ def _split(
         count = 0
         for edge in range(starts[first + row], starts[first + row + 1]):
             middle, x = middles[edge], np.float64(weights[edge])
-            for at in range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1])):
+            edges = range(np.uint64(right_starts[middle]), np.uint64(right_starts[middle + 1]))
+            if operation == 0 and count + len(edges) < len(sums):  # the common case, kept tight
+                for at in edges:
+                    column = np.uint32(columns[at])
+                    before = sums[column]
+                    sums[column] = before + x * values[at]
+                    keys[np.uint64(count)] = column
+                    count += before == 0
+                continue
+            for at in edges:
                 column = np.uint32(columns[at])
                 before = sums[column]
                 sums[column] = after = _gather(before, x, values[at], operation)
