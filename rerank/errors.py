@@ -71,6 +71,8 @@ def suggest(typed: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     spellings = {name.lower(): name for name in sorted(known)}
+    if len(longer := [name for name in spellings.values() if name[:-1] == typed]) > 1:
+        return f"Did you mean {' or '.join(map(repr, longer))}?"
     if nearest := get_close_matches(typed.lower(), spellings, n=1):
         return f"Did you mean {spellings[nearest[0]]!r}?"
     return f"Choose from: {', '.join(spellings.values())}." if spellings else "There are none."

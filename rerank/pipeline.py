@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,16 @@ Chain = str | Sequence[str]
 
 DEFAULT_FUSER = "rrf"
 DEFAULT_RERANKER = "auto"
+
+_FROM_FILE = (
+    "If line i is the list of item i, say so with --layout collection. If its queries are not "
+    "items, give `rerank refine` the items' own lists as --gallery FILE, or combine several inputs "
+    "with -m rrf."
+)
+_MADE = (
+    "Where queries are not items, try sinkhorn or csls. In Python, GalleryIndex serves too, and "
+    "collection=True says that list i belongs to item i."
+)
 
 
 def fuse(
@@ -193,9 +202,7 @@ def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:
         if "collection" in step.method.needs and not ranking.collection:
             raise RerankError(
                 f"{step.method.name} needs a collection, in which every item has a list of its "
-                f"own, and {label} does not read as one. If line i is the list of item i, say so "
-                "with --layout collection. If its queries are not items, give `rerank refine` the "
-                "items' own lists as --gallery FILE, or combine several inputs with -m rrf."
+                f"own, and {label} is not one. {_FROM_FILE if ranking.origin.path else _MADE}"
             )
         if "scores" in step.method.needs and ranking.scores is None:
             raise RerankError(
@@ -213,7 +220,7 @@ def _check_model(step: Step, inputs: Sequence[Ranking]) -> None:
         )
     if model.method != name or len(model.values) != len(inputs):
         raise RerankError(f"the model is for {model.method} with {len(model.values)} inputs.")
-    given = [ranking.origin.path and PurePath(ranking.origin.path).name for ranking in inputs]
+    given = [ranking.origin.file_name for ranking in inputs]
     if given != list(model.inputs) and Counter(given) == Counter(model.inputs):
         raise RerankError(
             f"give the inputs in the model's order: {' '.join(map(str, model.inputs))}"

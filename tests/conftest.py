@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,14 @@ def own_registry(monkeypatch):
     registry.methods()
     monkeypatch.setattr(registry, "_methods", dict(registry._methods))
     monkeypatch.setattr(plugins, "_tried", set(plugins._tried))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_signature_for_each_kernel():
+    """Whatever the tests did, no kernel was compiled twice."""
+    yield
+    modules = [module for name, module in sys.modules.items() if name.startswith("rerank.kernels")]
+    kernels = [k for module in modules for k in vars(module).values() if hasattr(k, "compiled")]
+    assert not {
+        k.__name__: k.compiled.signatures for k in kernels if len(k.compiled.signatures) > 1
+    }

@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rerank import Ranking
 from rerank.kernels.blocks import map_blocks, threads
-from rerank.toolbox import graphs
+from rerank.toolbox import graphs, ranks_in
 
 DENSE = {
     "product": lambda x, y: (x * y).sum(axis=1),
@@ -101,3 +101,26 @@ def test_blocks_come_in_order_and_errors_get_through():
         assert map_blocks(lambda block: block.start, (100, 1), cells=7) == list(range(0, 100, 7))
         with pytest.raises(ZeroDivisionError):
             map_blocks(lambda block: 1 // (block.start - 49), (100, 1), cells=7)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_ranks_in(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.choice([30, 2**31 - 1][seed % 2], 12, replace=False).astype(np.int32)
+    lists = rng.permuted(np.tile(numbers, (9, 1)), axis=1)[:, : rng.integers(1, 9)].copy()
+    lists[::2, 3:] = -1
+    items = rng.choice(np.append(numbers, np.int32(-1)), (9, rng.integers(1, 20)))
+    expected = [
+        [row.index(item) if item in row and item >= 0 else 2**31 - 1 for item in wanted]
+        for row, wanted in zip(lists.tolist(), items.tolist(), strict=True)
+    ]
+    assert ranks_in(lists, items).tolist() == expected
+
+
+def test_the_first_block_to_fail_is_reported():
+    def work(block):
+        if block.start in (3, 33):
+            raise ValueError(block.start)
+
+    with threads(2), pytest.raises(ValueError, match=r"^3$"):
+        map_blocks(work, (64, 1), cells=1)

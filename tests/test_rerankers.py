@@ -138,3 +138,8 @@ def test_inputs_may_be_wider_than_their_longest_list(method, lists):
     fused = rerank.fuse([wide, wide], method)
     assert fused.led
     assert all(set(own) <= set(row) for own, row in zip(lists, fused.items.tolist(), strict=True))
+
+
+def test_numbered_parameters_are_all_suggested():
+    with pytest.raises(RerankError, match="'k1' or 'k2'"):
+        rerank.refine(Ranking([[0, 1], [1, 0]]), "k-reciprocal:k=20")

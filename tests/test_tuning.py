@@ -70,3 +70,15 @@ def test_robust03(data):
     assert (
         rerank.tune(runs, rerank.read_qrels(data / "robust03/qrels.txt")).cross_validated >= 0.333
     )
+
+
+def test_recall_is_averaged_by_class_as_in_evaluation():
+    ranking = collection(depth=30)
+    classes = Classes.from_labels(np.minimum(blobs()[1], 2))  # one large class
+    tuned = rerank.tune([ranking], classes, "cprr:k=5,t=1", metric="recall@10", folds=2)
+    scores = [
+        rerank.evaluate(lists, classes, "recall@10")
+        for lists in (ranking, rerank.refine(ranking, tuned.methods))
+    ]
+    assert scores[0]["recall@10"] != pytest.approx(scores[0].per_query["recall@10"].mean())
+    assert [*tuned.inputs, tuned.training] == pytest.approx([s["recall@10"] for s in scores])

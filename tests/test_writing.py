@@ -142,3 +142,11 @@ def test_lists_and_truths_come_back(six):
     rerank.write_answers(Answers.from_dict({"1.txt": "a", "0.txt": "a"}), "a")
     rerank.write_answers(rerank.read_answers("a"), "a")
     assert Path("a").read_text().splitlines()[1:] == ["1.txt,a", "0.txt,a"]
+
+
+@pytest.mark.parametrize(
+    "format", ["numeric", "distance", "similarity", "trec", "submission", "parquet"]
+)
+def test_lists_that_are_all_empty_are_not_written(files, format):
+    with pytest.raises(rerank.RerankError, match="no results"):
+        rerank.write(rerank.Ranking([[-1], [-1]]), "out", format)

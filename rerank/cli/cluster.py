@@ -7,12 +7,11 @@ from typing import Any
 import click
 
 from rerank import Cluster, Evaluation, Ranking
-from rerank.cli import display, options
+from rerank.cli import display
 from rerank.cli.options import Inputs, Output
 from rerank.cli.truth import Scoring, deliver, show_change
 from rerank.cluster.sources import Stored
 from rerank.formats import parts
-from rerank.formats.options import Options
 
 
 def cluster_option(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,8 +37,7 @@ def stored(
     paths: Sequence[str], inputs: Inputs, matrix_depth: int | None, depth: int | None = None
 ) -> list[Stored]:
     """`inputs.read`, left to the workers."""
-    lists, queries = (p and options._names(p) for p in (inputs.lists, inputs.query_lists))
-    how = Options(inputs.format, lists, queries, inputs.layout, matrix_depth)
+    how = inputs.options(matrix_depth)
     return [Stored(path, how, depth) for path in paths]
 
 

@@ -2,7 +2,6 @@ import click
 
 from rerank.cli import options
 from rerank.cli.options import Inputs, Output
-from rerank.ranking.depths import checked_depth
 
 
 @options.command("convert", "rerank convert a.txt --lists lists.txt --to trec -o a.run")
@@ -24,6 +23,4 @@ def command(source: str, output: Output, inputs: Inputs) -> None:
       parquet     a table with a row for each query and item
       npz         NumPy arrays
     """
-    limit = checked_depth(output.depth, None)
-    [ranking] = inputs.read([source], limit)
-    output.write(ranking.cut(limit or ranking.depth))
+    output.write(*inputs.read_cut([source], output.depth))

@@ -66,9 +66,8 @@ def command(
     if not scoring.has_truth and (per or test or (scoring.metrics and len(paths) == 1)):
         raise RerankError(NO_TRUTH)
     labels = scores.labels(paths) if style == "table" else paths
-    limit = checked_depth(depth, None)
     if cluster is None:
-        rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
+        rankings = inputs.read_cut(paths, depth)
         if not scoring.has_truth:
             named = dict(zip(labels, rankings, strict=True))
             if scoring.metrics:
@@ -76,6 +75,7 @@ def command(
             return _estimates(named, style)
         evaluations = scoring.score(rankings)
     elif scoring.has_truth:
+        limit = checked_depth(depth, None)
         evaluations = score(cluster, stored(paths, inputs, limit, limit), scoring)
     else:
         raise RerankError(

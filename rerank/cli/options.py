@@ -18,7 +18,7 @@ from rerank.formats import read_with
 from rerank.formats.options import Format, Layout, Options
 from rerank.kernels.blocks import map_ordered
 from rerank.neighbours import Distance
-from rerank.ranking.depths import MATRIX_DEPTH, Depth
+from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
 from rerank.registry.faults import prints_to_stderr
 from rerank.registry.plugins import load_from_environment
 
@@ -101,13 +101,21 @@ class Inputs:
     format: Format | None
     layout: Layout | None
 
+    def options(self, matrix_depth: int | None) -> Options:
+        lists, queries = (None if p is None else _names(p) for p in (self.lists, self.query_lists))
+        return Options(self.format, lists, queries, self.layout, matrix_depth)
+
     def read(self, paths: Sequence[str], matrix_depth: int | None) -> list[Ranking]:
         if [*paths, self.lists, self.query_lists].count("-") > 1:
             raise RerankError("only one input can be standard input.")
-        lists, queries = (None if p is None else _names(p) for p in (self.lists, self.query_lists))
-        options = Options(self.format, lists, queries, self.layout, matrix_depth)
+        options = self.options(matrix_depth)
         display.stage("Reading")
         return list(map_ordered(lambda path: read_with(path, options), paths))
+
+    def read_cut(self, paths: Sequence[str], depth: Depth) -> list[Ranking]:
+        """The inputs at this depth, or whole."""
+        limit = checked_depth(depth, None)
+        return [ranking.cut(limit or ranking.depth) for ranking in self.read(paths, limit)]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from rerank.cli.options import Inputs
 from rerank.cli.truth import Scoring, truth_options
 from rerank.evaluation.significance import Test
 from rerank.formats.streams import label
-from rerank.ranking.depths import Depth, checked_depth
+from rerank.ranking.depths import Depth
 from rerank.ranking.names import name_of
 from rerank.report import MEGABYTES, TOP
 from rerank.report.paths import endings
@@ -84,8 +84,7 @@ def command(
             f"each input needs a name of its own. Give {len(paths)}, as in --names before,after."
         )
     truth = (scoring if scoring.has_truth else replace(scoring, metrics=None)).truth
-    limit = checked_depth(depth, None)
-    rankings = [ranking.cut(limit or ranking.depth) for ranking in inputs.read(paths, limit)]
+    rankings = inputs.read_cut(paths, depth)
     display.stage("Making the page", visible=output != "-")
     notes = rerank.write_report(
         dict(zip(map(str.strip, labels), rankings, strict=True)),

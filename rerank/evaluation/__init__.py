@@ -33,6 +33,7 @@ class Evaluation(Mapping[str, float]):
         classes: Their classes, if those were the truth.
         convention: How the figures are defined.
         notes: Queries that were left out or had no results.
+        class_first: The metrics that are averaged within each class first.
     """
 
     means: dict[str, float]
@@ -41,6 +42,7 @@ class Evaluation(Mapping[str, float]):
     classes: Names | None
     convention: str
     notes: tuple[str, ...]
+    class_first: frozenset[str] = frozenset()
 
     def by_query(self) -> dict[str, dict[str, float]]:
         """`{query: {metric: value}}`."""
@@ -57,15 +59,24 @@ class Evaluation(Mapping[str, float]):
 
     def filled(self, steps: dict[str, Step], shares: Sequence["Share"]) -> Self:
         """With the values of these metrics, from shares that cover every query."""
-        values, means = np.empty((len(steps), len(self.queries))), {}
+        values = np.empty((len(steps), len(self.queries)))
         for queries, found in shares:
             values[:, queries] = found
-        for (name, step), own in zip(steps.items(), values, strict=True):
-            by_class = step.method.by_class and self.classes is not None
-            means[name] = float(
-                (_means_by(encode(self.classes)[1], own) if by_class else own).mean()
-            )
-        return replace(self, means=means, per_query=dict(zip(steps, values, strict=True)))
+        per_query, classes = dict(zip(steps, values, strict=True)), self.classes
+        first = {name for name in steps if classes is not None and steps[name].method.by_class}
+        means = {
+            name: float((_means_by(encode(classes)[1], own) if name in first else own).mean())
+            for name, own in per_query.items()
+        }
+        return replace(self, means=means, per_query=per_query, class_first=frozenset(first))
+
+    def weights(self, metric: str) -> Floats:
+        """What each query counts for in a metric's mean: 1, unless classes are averaged first."""
+        if metric not in self.class_first:
+            return np.ones(len(self.queries))
+        codes = encode(self.classes)[1]
+        sizes = np.bincount(codes)
+        return np.asarray(sizes.mean() / sizes[codes])
 
     def _nested(self, keys: Names, columns: list[Floats]) -> dict[str, dict[str, float]]:
         rows = zip(keys.to_pylist(), np.transpose(columns).tolist(), strict=True)

@@ -9,7 +9,7 @@ import numpy as np
 from rerank.alignment import align
 from rerank.errors import RerankError
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.rows import ranks_in
+from rerank.kernels.rows import ranks_in, shared_by_depth
 from rerank.kernels.types import ABSENT, PADDING, Floats, Items
 from rerank.ranking import Ranking
 
@@ -19,16 +19,9 @@ DEFAULT_MEASURES = ("rbo", "kendall", "jaccard@10")
 def _rbo(a: Items, b: Items, p: float) -> Floats:
     """Extrapolated rank-biased overlap (Webber et al., 2010), down to the shorter list's end."""
     ends = np.minimum((a != PADDING).sum(axis=1), (b != PADDING).sum(axis=1))[:, None]
-    width = a.shape[1]
-    joins = np.maximum(ranks_in(b, a), np.arange(width)).clip(max=width) + np.arange(len(a))[
-        :, None
-    ] * (width + 1)
-    joined = np.bincount(joins.reshape(-1), minlength=len(a) * (width + 1)).reshape(len(a), -1)[
-        :, :width
-    ]
-    depths = np.arange(1, width + 1)
+    depths = np.arange(1, a.shape[1] + 1)
     weights = p ** (depths - 1) * ((depths == ends) + (1 - p) * (depths < ends))
-    return np.asarray((np.cumsum(joined, axis=1) / depths * weights).sum(axis=1))
+    return np.asarray((shared_by_depth(a, b) / depths * weights).sum(axis=1))
 
 
 def _jaccard(a: Items, b: Items) -> Floats:

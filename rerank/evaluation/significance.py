@@ -8,9 +8,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from rerank.errors import RerankError, suggest
-from rerank.evaluation import Evaluation, metric_steps
+from rerank.evaluation import Evaluation
 from rerank.kernels.types import Floats
-from rerank.ranking.names import encode, positions
+from rerank.ranking.names import positions
 
 Test = Literal["t", "randomisation", "tukey"]
 _RESAMPLES = 9999
@@ -42,16 +42,7 @@ class Difference:
 
 def margin(evaluation: Evaluation, metric: str) -> float:
     """Half the width of the 95% confidence interval of a metric's mean, by Student's t."""
-    return _margin(_spread(evaluation.per_query[metric], _weights(evaluation, metric)))
-
-
-def _weights(evaluation: Evaluation, metric: str) -> Floats:
-    """What each query counts for in a metric's mean: 1, unless classes are averaged first."""
-    if evaluation.classes is None or not metric_steps([metric])[metric].method.by_class:
-        return np.ones(len(evaluation.queries))
-    codes = encode(evaluation.classes)[1]
-    sizes = np.bincount(codes)
-    return np.asarray(sizes.mean() / sizes[codes])
+    return _margin(_spread(evaluation.per_query[metric], evaluation.weights(metric)))
 
 
 def _spread(values: Floats, weights: Floats) -> Floats:
@@ -88,7 +79,7 @@ def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Dif
         values = [
             e.per_query[metric][own] for e, own in zip(evaluations.values(), rows, strict=True)
         ]
-        weights = _weights(first, metric)
+        weights = first.weights(metric)
         gaps = [(values[a] - values[b]).round(12) for b, a in pairs]
         chances = (
             _tukey([_spread(own, weights) for own in values], pairs)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 from typing import Any, Literal, Protocol, Self, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -98,11 +97,11 @@ class Trials:
         self.judge = task.truth.judge(self.inputs[0], task.rules)
 
     def scores(self, ranking: Ranking) -> Floats:
+        """Each query's value, weighted so that their mean is the metric's."""
         task = self._task
-        [values] = (
-            Scorer(ranking, task.truth, task.rules, task.metric).evaluation().per_query.values()
-        )
-        return values
+        evaluation = Scorer(ranking, task.truth, task.rules, task.metric).evaluation()
+        [(metric, values)] = evaluation.per_query.items()
+        return values * evaluation.weights(metric)
 
     def fit(self, step: Step, queries: Ints) -> Fitted:
         assert step.method.fit is not None
@@ -112,9 +111,7 @@ class Trials:
             self.judge.rows[queries],
             lambda ranking: self._task.truth.judge(ranking, self._task.rules).judged(queries),
         )
-        names = [
-            ranking.origin.path and PurePath(ranking.origin.path).name for ranking in self.inputs
-        ]
+        names = [ranking.origin.file_name for ranking in self.inputs]
         values = step.method.fit(training, **step.settings_for(step.method.fit))
         return Fitted([step.spec], [np.asarray(row, np.float64) for row in values], names)
 

@@ -117,6 +117,8 @@ def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) 
         raise RerankError(
             f"the {format} format refers to items by their line in a lists file. Give --lists FILE."
         )
+    if format not in ("npz", "json") and not ranking.lengths.any():
+        raise RerankError("there are no results to write.")
     if format in ("npz", "parquet"):
         with writing(path) as stream:
             (npz.write if format == "npz" else tables.write)(ranking, stream)

@@ -143,6 +143,6 @@ def _holds_names(head: Block, delimiter: str | None) -> bool:
                 head.path,
                 None,
                 "its first column holds distinct whole numbers, which may be ids or values. "
-                "Give --names or --no-names.",
+                "Save the vectors alone as .npy, or give `rerank knn` --names or --no-names.",
             )
     return False

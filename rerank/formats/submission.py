@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import FileError, RerankError
+from rerank.errors import FileError
 from rerank.formats.options import Format, Options
 from rerank.formats.text import (
     NO_LINE,
@@ -155,8 +155,6 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     check_names(ranking.query_names, NO_LINE, "cannot be written to a submission.")
     first = take(ranking.query_names, np.arange(min(4, len(ranking))))
     check_names(first, _HEADING.pattern, "would read as a second header. Rename that query.")
-    if ranking.lengths.max() == 0:
-        raise RerankError("there are no results to write.")
 
     def lines(block: slice) -> Array:
         items = ranking.items[block]

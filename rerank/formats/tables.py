@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BufferedReader
 from typing import IO, Any
 
@@ -14,16 +15,16 @@ from rerank.formats.options import Options
 from rerank.formats.streams import file_size, read_all
 from rerank.formats.text import IN_PARTS
 from rerank.formats.trec import readable_scores
-from rerank.kernels.blocks import stream_blocks
+from rerank.kernels.blocks import map_ordered, stream_blocks
 from rerank.kernels.rows import Growing
-from rerank.kernels.types import PADDING, Items
+from rerank.kernels.types import PADDING, Floats, Items
 from rerank.ranking import Origin, Ranking, interop
 from rerank.ranking.names import STRING, Names, encode, take, to_arrow
 from rerank.ranking.runs import RECORD_BYTES, Run
 from rerank.ranking.vocabulary import Vocabulary
 
 PARQUET_MAGIC = b"PAR1\x15"  # with the first byte of what follows, since a name may start so too
-_BATCH = 1 << 18
+_BATCH = 1 << 20  # each brings its row group's whole dictionary along
 _SCHEMA = {"q_id": STRING, "doc_id": STRING, "rank": pa.int64(), "score": pa.float64()}  # ranx's
 
 
@@ -71,8 +72,7 @@ class _Ids:
     def __init__(self, batch: int) -> None:
         self._names, self._codes, self._count = Vocabulary(batch), Growing(np.int32), 0
 
-    def add(self, column: pa.Array) -> None:
-        names, numbers = encode(column)
+    def add(self, names: Names, numbers: Items) -> None:
         self._names.add(names)
         self._codes.add(numbers + self._count)
         self._count += len(names)
@@ -80,6 +80,14 @@ class _Ids:
     def finish(self) -> tuple[Names, Items]:
         names, numbers = self._names.finish()
         return names, numbers[self._codes.view()]
+
+
+def _encoded(
+    columns: list[str], batch: pa.RecordBatch
+) -> tuple[tuple[Names, Items], tuple[Names, Items], Floats]:
+    batch.validate(full=True)
+    with interop.typed_columns(batch, columns) as (queries, items, scores):
+        return encode(queries), encode(items), scores
 
 
 class Records:
@@ -92,11 +100,10 @@ class Records:
     def add(self, path: str, stream: BufferedReader) -> None:
         with _opened(path, stream) as file:
             columns = interop.column_names(file.schema_arrow.names, ranks=self._ranks)
-            for batch in file.iter_batches(_BATCH, columns=columns, use_threads=False):
-                batch.validate(full=True)
-                with interop.typed_columns(batch, columns) as (queries, items, scores):
-                    self._queries.add(queries)
-                    self._items.add(items)
+            batches = file.iter_batches(_BATCH, columns=columns, use_threads=False)
+            for queries, items, scores in map_ordered(partial(_encoded, columns), batches):
+                self._queries.add(*queries)
+                self._items.add(*items)
                 self._scores.add(scores)
                 count = len(self._scores)
                 limits.check_memory(RECORD_BYTES * count, f"{count:,} records", IN_PARTS)
@@ -127,8 +134,8 @@ def write(ranking: Ranking, stream: IO[bytes]) -> None:
         columns = [queries, documents, to_arrow(ranks + 1), to_arrow(scores[rows, ranks])]
         return pa.table(columns, names=list(_SCHEMA))
 
-    if ranking.lengths.max() == 0:
-        raise RerankError("there are no results to write.")
-    with ParquetWriter(stream, pa.schema(_SCHEMA), write_page_checksum=True) as writer:
-        for table in stream_blocks(records, ranking.items.shape, 1 << 20):
+    # Ids that overflow a dictionary page are spelled out each time, and are slow to read.
+    how = {"write_page_checksum": True, "dictionary_pagesize_limit": 1 << 24}
+    with ParquetWriter(stream, pa.schema(_SCHEMA), **how) as writer:
+        for table in stream_blocks(records, ranking.items.shape, _BATCH):
             writer.write_table(table)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from rerank.errors import RerankError, RowError, blaming
+from rerank.errors import RowError, blaming
 from rerank.formats.options import Format, Options
 from rerank.formats.recognise import trec_separator
 from rerank.formats.text import (
@@ -86,8 +86,6 @@ def write(ranking: Ranking, format: Format) -> Iterator[Array]:
     check_words(ranking.query_names, format)
     check_words(ranking.item_names, format)
     check_not_comment(name_of(ranking.query_names, 0))
-    if ranking.lengths.max() == 0:
-        raise RerankError("there are no results to write.")
 
     def lines(block: slice) -> Array:
         listed = ranking.items[block] != PADDING

@@ -1,7 +1,6 @@
 """Fusion with nothing to tune: the inputs are weighed by what they say of each other."""
 
 from collections.abc import Sequence
-from pathlib import PurePath
 
 import numpy as np
 
@@ -73,6 +72,6 @@ def auto(rankings: Sequence[Ranking]) -> Ranking:
         by_query = shares * (agreed + 0.02) ** 2
         by_query /= by_query.max(axis=1, keepdims=True)
         result, weights = _runs(rankings, by_query), by_query.mean(axis=0)
-    names = [PurePath(r.origin.path or f"input {i}").name for i, r in enumerate(rankings, 1)]
+    names = [r.origin.file_name or f"input {i}" for i, r in enumerate(rankings, 1)]
     listed = ", ".join(f"{name} {weight:.2f}" for name, weight in zip(names, weights, strict=True))
     return result.noted(f"auto weighed the inputs: {listed}.", weights=tuple(weights.tolist()))

@@ -148,7 +148,8 @@ def map_blocks(
     try:
         Context().run(work, report)  # as a helper would; waking this thread for each block is slow
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():
+                helper.result()
     finally:
         deque(waiting, 0)  # after Ctrl-C, the helpers find nothing left
     if errors:

@@ -37,7 +37,8 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that Python calls, with positional arguments.
 
     It may write only to parameters named `out…` or `scratch…`. The others arrive read-only, since
-    Numba would compile again for each mix of writable and read-only arrays.
+    Numba would compile again for each mix of writable and read-only arrays. Give it one set of
+    types: two processes that cached different ones at once could be served each other's code.
     """
     try:
         compiled = numba.njit(**_OPTIONS, cache=True)(function)
@@ -52,6 +53,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         pairs = zip(arguments, writable, strict=True)
         return compiled(*(value if written else _read_only(value) for value, written in pairs))
 
+    vars(call)["compiled"] = compiled
     return cast(Callable[P, R], call)
 
 

@@ -96,14 +96,11 @@ def _screen(
                     _offer(value, top + r, columns_at + column, out_keys, out_counts, out_bars)
 
 
-@kernel
-def _measure(
-    queries: tuple[Array, Floats],
-    gallery: tuple[Array, Floats],
-    items: Items,
-    wanted: Bools,
-    out: Floats,
-) -> None:
+Scaled = tuple[Array, Floats]
+
+
+@helper
+def _measure(queries: Scaled, gallery: Scaled, items: Items, wanted: Bools, out: Floats) -> None:
     for row in range(len(items)):
         for rank in range(items.shape[1]):
             if wanted[row, rank]:
@@ -114,6 +111,16 @@ def _measure(
                     gap = a[i] - b[i] * ratio
                     total += gap * gap
                 out[row, rank] = total * a_scale * a_scale
+
+
+@kernel
+def _measure32(queries: Scaled, gallery: Scaled, items: Items, wanted: Bools, out: Floats) -> None:
+    _measure(queries, gallery, items, wanted, out)
+
+
+@kernel
+def _measure64(queries: Scaled, gallery: Scaled, items: Items, wanted: Bools, out: Floats) -> None:
+    _measure(queries, gallery, items, wanted, out)
 
 
 def _side(gallery: Points) -> int:
@@ -249,7 +256,8 @@ class Search:
         unsure = values[:, -1] - values[:, self.depth - 1] <= 2 * error[:, -1]
         values *= self._unit**2
         exact = queries.vectors[rows], queries.scales[rows]
-        _measure(exact, (self.gallery.vectors, self.gallery.scales), found, wanted, values)
+        measure = _measure32 if queries.vectors.dtype == np.float32 else _measure64
+        measure(exact, (self.gallery.vectors, self.gallery.scales), found, wanted, values)
         order = descending(-values)
         tied = (np.diff(take_rows(values, order), axis=1) == 0).any(axis=1)
         order[tied] = np.lexsort((found[tied], values[tied]))

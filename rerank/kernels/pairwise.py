@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rerank.kernels.jit import kernel
+from rerank.kernels.jit import helper, kernel
 from rerank.kernels.types import Array, Bools, Floats, Ints, Items
 
 _NOISE = 1e-7  # a sum of margins that is smaller than this is a tie
@@ -27,9 +27,9 @@ def tally(ranks: Items, weights: Floats, gap: int) -> Floats:
     return out
 
 
-@kernel
-def _widen(scratch_row: Array, out: Array) -> None:
-    onward = scratch_row  # a copy, since a loop over two rows of one array is not vectorised
+@helper
+def _widen(onward: Array, out: Array) -> None:
+    """`onward` takes a copy, since a loop over two rows of one array is not vectorised."""
     for via in range(len(out)):
         for b in range(len(out)):
             onward[b] = out[via, b]
@@ -40,11 +40,21 @@ def _widen(scratch_row: Array, out: Array) -> None:
                     widths[b] = max(widths[b], min(first, onward[b]))
 
 
+@kernel
+def _widest(scratch_row: Items, out: Items) -> None:
+    _widen(scratch_row, out)
+
+
+@kernel
+def _reachable(scratch_row: Array, out: Array) -> None:
+    _widen(scratch_row, out)
+
+
 def widest_paths(margins: Floats) -> Items:
     """At [a, b]: the weakest win on the strongest path of wins from a to b, in some unit, or 0."""
     # Minima and maxima of integers vectorise; those of floats, which may be NaN, do not.
     widths: Items = np.ceil(margins.clip(0) * (2**30 / max(1, margins.max()))).astype(np.int32)
-    _widen(widths[0].copy(), widths)
+    _widest(widths[0].copy(), widths)
     return widths
 
 
@@ -102,7 +112,7 @@ def kemeny_order(margins: Floats, exact: int) -> Ints:
     """
     wins = margins > 0
     reaches = (wins | np.eye(len(wins), dtype=bool)).view(np.uint8)
-    _widen(reaches[0].copy(), reaches)
+    _reachable(reaches[0].copy(), reaches)
     component = (reaches & reaches.T).argmax(axis=1)
     # Whatever reaches a component reaches those after it too, so this count sorts them.
     order = np.lexsort((-wins.sum(axis=1), component, reaches.sum(axis=0)))

@@ -173,19 +173,36 @@ def separate_ties(scores: Floats, must_fall: Bools, precision: type[np.floating]
 
 def ranks_in(lists: Items, items: Items) -> Items:
     """The rank of each `items[i, j]` in `lists[i]`, or ABSENT."""
-    result = np.full(items.shape, ABSENT, np.int32)
+    depth, width = lists.shape[1], lists.shape[1] + items.shape[1]
+    result, bits = np.full(items.shape, ABSENT, np.int32), width.bit_length()
 
     def find(block: slice) -> None:
-        order, rows = (
-            np.argsort(lists[block], axis=1),
-            np.arange(block.stop - block.start)[:, None] << 32,
-        )
-        keys, wanted = (take_rows(lists[block], order) + rows).reshape(-1), items[block] + rows
-        at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        np.copyto(
-            result[block], order.take(at), where=(keys[at] == wanted) & (items[block] != PADDING)
-        )
+        # Sorted by item and then column, a wanted item comes after its place in the list.
+        both = np.concatenate([lists[block], items[block]], axis=1)
+        narrow = int(both.max()).bit_length() + bits < 32
+        packed = np.left_shift(both, bits, dtype=np.int32 if narrow else np.int64)
+        packed |= np.arange(width, dtype=packed.dtype)
+        packed.sort(axis=1)
+        columns = packed & ((1 << bits) - 1)
+        packed >>= bits
+        same = np.zeros(packed.shape, bool)
+        same[:, 1:] = (packed[:, 1:] == packed[:, :-1]) & (packed[:, 1:] != PADDING)
+        found = np.flatnonzero(same & (columns >= depth))
+        first = found - 1
+        while (again := same.take(first)).any():  # an item may be wanted several times
+            first -= again
+        ranks, cells = columns.take(first), found // width * (width - depth) + columns.take(found)
+        result[block].put(cells - depth, np.where(ranks < depth, ranks, ABSENT))
 
-    if lists.size:
-        map_blocks(find, lists.shape)
+    if lists.size and items.size:
+        map_blocks(find, (len(lists), width), 1 << 17)
     return result
+
+
+def shared_by_depth(a: Items, b: Items) -> Ints:
+    """[i, k]: how many items the top k + 1 of `a[i]` and of `b[i]` share, to the depth of `a`."""
+    count, depth = a.shape
+    joins = np.maximum(ranks_in(b, a), np.arange(depth)).clip(max=depth)
+    cells = joins + np.arange(count)[:, None] * (depth + 1)
+    joined = np.bincount(cells.reshape(-1), minlength=count * (depth + 1))
+    return np.cumsum(joined.reshape(count, -1)[:, :depth], axis=1)

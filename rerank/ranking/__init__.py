@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
@@ -31,6 +32,10 @@ class Origin:
     path: str | None = None
     format: str | None = None
     header: str | None = None
+
+    @property
+    def file_name(self) -> str | None:
+        return self.path and PurePath(self.path).name
 
     @property
     def is_matrix(self) -> bool:

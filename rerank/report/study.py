@@ -12,7 +12,7 @@ from rerank.evaluation.by_class import ClassJudge
 from rerank.evaluation.judged import UNJUDGED, Rules, Truth
 from rerank.evaluation.qrels import Answers
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.rows import descending, ranks_in, take_rows
+from rerank.kernels.rows import descending, ranks_in, shared_by_depth, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.ranking import Ranking
 from rerank.ranking.names import Names, as_names, positions, take, unite
@@ -156,10 +156,7 @@ def _widened(values: Array, width: int, fill: int) -> Array:
 def _overlaps(a: Items, b: Items, top: int) -> Floats:
     """Queries × k: the share of the longer list's top k that both lists have in their top k."""
     a, b = _widened(a, top, PADDING), _widened(b, top, PADDING)
-    joins = np.maximum(ranks_in(a, b), np.arange(top)).clip(max=top)
-    joined = np.zeros((len(a), top + 1))
-    np.add.at(joined, (np.arange(len(a))[:, None], joins), 1)
     listed = np.cumsum((a != PADDING) | (b != PADDING), axis=1)
     shares: Floats = np.ones(a.shape)
-    np.divide(np.cumsum(joined[:, :top], axis=1), listed, out=shares, where=listed > 0)
+    np.divide(shared_by_depth(a, b), listed, out=shares, where=listed > 0)
     return shares

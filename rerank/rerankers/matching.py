@@ -37,7 +37,8 @@ def sinkhorn(ranking: Ranking, *, temperature: Positive = 0.1, iterations: Count
 def assignment(ranking: Ranking) -> Ranking:
     """Put first each query's item in the one-to-one matching with the highest total score.
 
-    The other items keep their order, and so does the list of a query that is left unmatched.
+    The other items keep their order, and so does the list of a query that is left unmatched. The
+    time is near linear while few queries compete for the same items, and quadratic if all do.
     """
     scores = finite_scores(ranking)
     best, spread = scores[:, 0].max(), np.ptp(scores[:, [0, -1]]) or 1

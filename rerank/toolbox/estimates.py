@@ -32,22 +32,31 @@ def closure(ranking: Ranking, k: int = 3) -> float:
 
     It is the clustering coefficient: near 1 if items come in groups of k, and 0 in random lists.
     """
+    return _closures(ranking, [k])[0]
+
+
+def _closures(ranking: Ranking, sizes: Sequence[int]) -> list[float]:
     from rerank.toolbox.graphs import neighbour_graph, sampled_product
 
-    top = ranking.cut(k + 1)
-    mutual = (top.reverse_ranks() != ABSENT) & (np.arange(top.depth) > 0)
-    graph, degrees = neighbour_graph(top, mutual), mutual.sum(axis=1)
-    closed = sampled_product(graph, graph, top.items).sum(where=mutual, dtype=float)
-    return float(closed / max(1, degrees @ (degrees - 1)))
+    back = ranking.cut(max(sizes) + 1).reverse_ranks()
+
+    def at(k: int) -> float:
+        top = ranking.cut(k + 1)
+        mutual = (back[:, : k + 1] <= k) & (np.arange(top.depth) > 0)
+        graph = neighbour_graph(top, mutual)
+        closed = np.einsum("ij,ij->i", sampled_product(graph, graph, top.items), mutual)
+        degrees = np.diff(graph.indptr).astype(np.int64)
+        return float(closed.sum(dtype=float) / max(1, degrees @ (degrees - 1)))
+
+    return list(map(at, sizes))
 
 
 def tightness(rankings: Sequence[Ranking]) -> Floats:
     """For each collection, its closure above chance at the size of group that suits it best."""
     count, depth = len(rankings[0]), min(ranking.depth for ranking in rankings)
     sizes = [k for k in _SIZES if k < min(depth, count / 3)] or _SIZES[:1]
-    return np.array(
-        [max(_above(closure(r, k), k / count) for k in sizes) for r in rankings], np.float64
-    )
+    chances = [k / count for k in sizes]
+    return np.array([max(map(_above, _closures(r, sizes), chances)) for r in rankings], np.float64)
 
 
 def confirmation(rankings: Sequence[Ranking]) -> Floats:
