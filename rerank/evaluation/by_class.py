@@ -32,7 +32,10 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> ClassJud
     items = _item_names(ranking, classes)
     queries = _query_names(ranking, items, rules)
     # Queries with classes of their own are not gallery items, whatever their names.
-    own = np.full(len(queries), PADDING) if rules.query_classes else positions(queries, items)
+    same = queries is items and not rules.query_classes
+    own: Ints = np.arange(len(queries))
+    if not same:
+        own = np.full(len(queries), PADDING) if rules.query_classes else positions(queries, items)
     gallery = items
     if not ranking.numbered:  # a run names only what it found, and unfound queries are no items
         everyone = classes.split_for(items).names
@@ -41,10 +44,10 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> ClassJud
             [items, take(everyone, np.flatnonzero(~np.broadcast_to(asking, len(everyone))))]
         )[0]
 
-    labels, (item_class, query_class) = unite(
-        [classes.of(gallery), (rules.query_classes or classes).of(queries)]
-    )
-    relevant = _count(item_class, query_class)
+    of_items = classes.of(gallery)
+    of_queries = of_items[: len(items)] if same else (rules.query_classes or classes).of(queries)
+    labels, (item_class, query_class) = unite([of_items, of_queries])
+    relevant = np.bincount(item_class, minlength=len(labels))[query_class]
     irrelevant = len(gallery) - relevant
     exclude_self = rules.exclude_self or ranking.omits_query
     rows, notes, shots = np.arange(len(queries)), [], None

@@ -37,8 +37,12 @@ def closure(ranking: Ranking, k: int = 3) -> float:
 
 def _closures(ranking: Ranking, sizes: Sequence[int]) -> list[float]:
     from rerank.toolbox.graphs import neighbour_graph, sampled_product
+    from rerank.toolbox.locality import IN_CACHE, renumbered, tour
 
-    back = ranking.cut(max(sizes) + 1).reverse_ranks()
+    ranking = ranking.cut(max(sizes) + 1).replace(scores=None)
+    if max(sizes) > 10 and len(ranking) > IN_CACHE:
+        ranking = renumbered(ranking, tour(ranking))
+    back = ranking.reverse_ranks()
 
     def at(k: int) -> float:
         top = ranking.cut(k + 1)

@@ -66,13 +66,11 @@ class Contest:
 
         With `only_both`, a list has no say on a pair unless it holds both.
         """
-        margins = self.ahead()
-        margins -= self.behind()
-        if only_both:
-            held = (self.weights * self.listed).sum(axis=0)
-            margins -= held[:, None] - held
-        margins /= self.weights.max() or 1
-        return margins.round(9, out=margins)
+        from rerank.kernels.pairwise import net_wins
+
+        weights = self.weights[:, 0] / (self.weights.max() or 1)
+        held = weights @ self.listed if only_both else np.zeros(len(self))
+        return net_wins(self.ranks, weights, held)
 
     def widest_paths(self) -> Items:
         """The strength of the strongest path of wins from the row to the column."""
