@@ -22,7 +22,8 @@ def _walk(moves: Callable[[Contest], Floats], jump: float) -> Callable[[Contest]
         leaving = system.sum(axis=1)
         system *= jump - 1
         system[np.diag_indices(count)] += jump + (1 - jump) * leaving
-        shares = np.linalg.solve(system.T, np.full(count, jump / count))
+        # NumPy lets other threads run only while it works on more than 500 results.
+        shares = np.linalg.solve(system.T, np.full((count, 1 + 500 // count), jump / count))[:, 0]
         return shares.astype(np.float32).astype(np.float64)  # the solver's noise would break ties
 
     return stationary

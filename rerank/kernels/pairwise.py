@@ -36,7 +36,7 @@ def _net(ranks: Items, weights: Floats, handicaps: Floats, out: Floats) -> None:
         for voter in range(len(ranks)):
             own, weight, bar = ranks[voter], weights[voter], ranks[voter, a]
             for b in range(len(totals)):
-                totals[b] += weight if own[b] > bar else -weight if own[b] < bar else 0.0
+                totals[b] += (weight if own[b] > bar else 0.0) - (weight if own[b] < bar else 0.0)
         for b in range(len(totals)):
             totals[b] = np.rint(totals[b] * 1e9) / 1e9
 
