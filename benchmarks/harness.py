@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
-ENOUGH_SECONDS = 4.0
+ENOUGH_SECONDS = 2.5
 
 Work = Callable[[], object]
 

@@ -9,10 +9,7 @@ import pyarrow.compute as pc
 
 from rerank.errors import RerankError, RowError
 from rerank.formats.options import Format, Options
-from rerank.formats.text import (
-    NUMBER,
-    WHOLE,
-)
+from rerank.formats.text import NUMBER, WHOLE
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Bools, Ints, Items
@@ -174,9 +171,7 @@ class Entries:
         collection = options.collection
         if (own := self._query_of_each_line(items)) is not None:
             order = np.argsort(own)
-            Ranking(
-                items, collection=False, copy=False
-            )  # faults are reported before the lines move
+            Ranking(items, collection=False, copy=False)  # reports faults before the lines move
             items, collection = items[order], True
         elif options.layout is None and options.query_lists is None:
             self._check_not_shifted(items)

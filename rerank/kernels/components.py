@@ -27,9 +27,7 @@ def nested_components(items: Items, heights: Ints, levels: int) -> Items:
         middle = (low + high) // 2
         present = np.flatnonzero(heights > middle)
         edges = np.ones(len(present), bool), (tails[present], heads[present])
-        merged = connected_components(coo_array(edges, shape=(count, count)), connection="strong")[
-            1
-        ]
+        _, merged = connected_components(coo_array(edges, (count, count)), connection="strong")
         labels[middle] = merged[finer]
         from_, to = merged.take(tails), merged.take(heads)
         inside, between = present[(from_ == to)[present]], np.flatnonzero(from_ != to)

@@ -15,9 +15,8 @@ Matrix = Any
 
 def spread(rows: Matrix) -> float:
     """The root of the rows' total variance, or 1 if they are all alike."""
-    variance = (rows * rows).sum(dtype=float) / rows.shape[0] - (
-        rows.mean(axis=0, dtype=float) ** 2
-    ).sum()
+    centre = rows.mean(axis=0, dtype=float)
+    variance = (rows * rows).sum(dtype=float) / rows.shape[0] - (centre**2).sum()
     return float(np.sqrt(variance)) if variance > 1e-6 else 1.0
 
 

@@ -69,10 +69,8 @@ def write_page(
 def _ranks(ranking: Ranking, rows: slice, kind: str) -> Array:
     """UDLF's matrices hold ranks, and never a method's scores."""
     items = ranking.items[rows]
-    matrix = np.full((len(items), len(ranking) + 1), ranking.depth)
-    np.put_along_axis(
-        matrix, items, np.arange(ranking.depth), axis=1
-    )  # padding takes the spare column
+    matrix = np.full((len(items), len(ranking) + 1), ranking.depth)  # padding takes the last column
+    np.put_along_axis(matrix, items, np.arange(ranking.depth), axis=1)
     return matrix[:, :-1] if kind == "DIST" else ranking.depth - matrix[:, :-1]
 
 
