@@ -10,7 +10,16 @@ import sys
 from benchmarks.harness import Absent, Comparison, Cost
 from benchmarks.inputs import CACHE
 
-SUITES = ["fusion", "search_runs", "majority", "neighbours", "plugins", "text_to_image", "udlf"]
+SUITES = [
+    "fusion",
+    "search_runs",
+    "majority",
+    "matching",
+    "neighbours",
+    "plugins",
+    "text_to_image",
+    "udlf",
+]
 
 
 def _ratio(value: float, target: float | None) -> str:
