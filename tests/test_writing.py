@@ -150,3 +150,9 @@ def test_lists_and_truths_come_back(six):
 def test_lists_that_are_all_empty_are_not_written(files, format):
     with pytest.raises(rerank.RerankError, match="no results"):
         rerank.write(rerank.Ranking([[-1], [-1]]), "out", format)
+
+
+@pytest.mark.parametrize("format", ["numeric", "numeric1"])
+def test_the_largest_item_number_reads_back(files, format):
+    rerank.write(rerank.Ranking([[2**31 - 2, 5]]), "out", format)
+    assert rerank.read("out", format=format).items.tolist() == [[2**31 - 2, 5]]

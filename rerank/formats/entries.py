@@ -74,7 +74,7 @@ class Entries:
                 )
             entries = values.astype(np.int32)[entries]
         lists = self.options.lists
-        limit = 2**31 - 1 if lists is None else len(lists) + first
+        limit = first + (2**31 - 1 if lists is None else len(lists))
         inside = first <= entries.min(initial=first) and entries.max(initial=0) < limit
         if (
             not inside
