@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
@@ -83,14 +84,19 @@ def method(kind: str, name: str, count: int, threads: int | None) -> Work:
 def _methods(kind: str, names: list[str]) -> Iterator[Row]:
     import rerank
 
-    yield kind, ["1,000 items", "20,000", "200,000", "time grows", "two threads"], True
+    has_targets = kind == "reranker"
+    headings = ["1,000 items", "20,000", "200,000", "time grows"]
+    yield kind, headings + ["two threads"] * has_targets, True
     for found in rerank.methods(kind):
         if found.fit is None and (found.name in names or not names):
-            runs = [(count, None) for count in SIZES] + [(20_000, 1)]
-            *costs, alone = (in_process(method, kind, found.name, *how, least=1) for how in runs)
-            growth, gain = costs[2].seconds / costs[1].seconds, alone.seconds / costs[1].seconds
-            met = kind == "fuser" or (growth <= 15 and gain >= 1.7)
-            yield f"`{found.name}`", [*_seconds(costs), f"{growth:.1f}×", f"{gain:.2f}×"], met
+            timed = partial(in_process, method, kind, found.name, least=1)
+            costs = [timed(count, None) for count in SIZES]
+            growth = costs[2].seconds / costs[1].seconds
+            cells, met = [*_seconds(costs), f"{growth:.1f}×"], True
+            if has_targets:
+                gain = timed(20_000, 1).seconds / costs[1].seconds
+                cells, met = [*cells, f"{gain:.2f}×"], growth <= 15 and gain >= 1.7
+            yield f"`{found.name}`", cells, met
 
 
 def convert(name: str, count: int, writing: bool) -> Work:

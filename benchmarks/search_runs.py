@@ -119,7 +119,7 @@ def _time_all(tool: str, size: str) -> None:
         tool
     ](size):
         times = []
-        while sum(times) < 1.5:
+        while sum(times) < 1.5 or (size == "robust03" and len(times) < 2):  # the first may compile
             start = time.perf_counter()
             result = work()
             times.append(time.perf_counter() - start)
