@@ -33,9 +33,11 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> ClassJud
     queries = _query_names(ranking, items, rules)
     # Queries with classes of their own are not gallery items, whatever their names.
     same = queries is items and not rules.query_classes
-    own: Ints = np.arange(len(queries))
-    if not same:
-        own = np.full(len(queries), PADDING) if rules.query_classes else positions(queries, items)
+    own: Ints
+    if rules.query_classes:
+        own = np.full(len(queries), PADDING)
+    else:
+        own = np.arange(len(queries)) if same else positions(queries, items)
     gallery = items
     if not ranking.numbered:  # a run names only what it found, and unfound queries are no items
         everyone = classes.split_for(items).names

@@ -116,7 +116,7 @@ def cheapest_matching(items: Items, costs: Items, n_items: int) -> Ints:
         raise ValueError("expected an int32 cost of at least 0 for each listed item")
     scratch = np.repeat(np.array([[0, _FAR, -1, _UNSEEN, 0, 0, 0]]).T, n_items + 1, axis=1)
     ranks, alone = np.zeros(len(items), np.int64), (int(costs.max(initial=0)) + 1) * len(items)
-    items, costs = np.ascontiguousarray(items), np.ascontiguousarray(costs)
+    items, costs = np.ascontiguousarray(items), np.ascontiguousarray(costs)  # or each call would
     for first in range(0, len(items), 256):  # Ctrl-C gets in between
         _augment(items, costs, alone, first, min(first + 256, len(items)), scratch, ranks)
     return ranks

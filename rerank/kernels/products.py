@@ -232,6 +232,7 @@ def split_product(
         return lengths, columns[:count], values[:count]
 
     cost = 512 if room == width else max(room, 512)
+    # Larger blocks cost less to hand over, as long as two dozen remain to share out.
     cells = min(max(KERNEL_CELLS, len(items) * cost // 24), 4 * KERNEL_CELLS)
     return listed, joined(stream_blocks(multiply, (len(items), cost), cells), (len(items), width))
 

@@ -54,7 +54,9 @@ def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> A
     sizes, common = np.diff(top.indptr), sampled_product(top, top.T, items)
     count = by_rows(
         lambda own, theirs, both: (own[:, None] + sizes.take(theirs) - both).clip(1),
-        *(sizes, items, common),
+        sizes,
+        items,
+        common,
         out=np.empty(items.shape, np.min_scalar_type(2 * k)),
     )
     del common
