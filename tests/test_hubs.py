@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 import rerank
@@ -97,23 +98,38 @@ def test_ranks_alone_are_refused():
         rerank.refine(Ranking([[1, 0]]), "sinkhorn")
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_assignment_on_short_ragged_lists(seed):
     """As many queries as can be are matched, and of those matchings it is the best."""
     rng = np.random.default_rng(seed)
-    queries, count = rng.integers(1, 60, 2)
-    items = np.argsort(rng.random((queries, count)) * np.arange(1, count + 1))[:, :6].copy()
-    items[np.arange(items.shape[1]) >= rng.integers(0, 7, (queries, 1))] = -1
-    costs = np.sort(rng.integers(0, 5 if seed % 2 else 1000, items.shape)).astype(np.int32)
-    ranks = cheapest_matching(items.astype(np.int32), costs, count)
-    dense = np.full((queries, count + queries), 10**6)
-    rows, columns = np.nonzero(items >= 0)
-    dense[rows, items[rows, columns]] = costs[rows, columns]
-    matched = np.flatnonzero(ranks < items.shape[1])
-    taken = items[matched, ranks[matched]]
-    assert len(set(taken) - {-1}) == len(matched)
-    total = dense[matched, taken].sum() + 10**6 * (queries - len(matched))
-    assert total == dense[linear_sum_assignment(dense)].sum()
+    queries, count = rng.integers(1, 60, 2) if seed > 3 else rng.integers(1200, 1500, 2)
+    listed = rng.random((queries, count)) < rng.uniform(1, 4) / np.arange(3, count + 3) ** 0.9
+    costs = listed * rng.integers(1, 5 if seed % 2 else 1000, listed.shape)
+    matched = cheapest_matching(csr_array(costs * (queries + 1)))  # so no saving is too small
+    rows = np.flatnonzero(matched >= 0)
+    assert len(set(matched[rows])) == len(rows)
+    assert listed[rows, matched[rows]].all()
+    gains = np.where(listed, 10**7 - costs, 0)
+    best = gains[linear_sum_assignment(gains, maximize=True)].sum()
+    assert gains[rows, matched[rows]].sum() == best
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_assignment_breaks_ties_by_rank_and_never_by_item_number(seed):
+    rng = np.random.default_rng(seed)
+    items = np.argsort(rng.random((40, 50)) * np.arange(1, 51))[:, :8]
+    scores, numbers = -np.sort(rng.integers(0, 2, items.shape)), rng.permutation(50)
+    found = rerank.refine(Ranking(items, scores, n_items=50), "assignment").items
+    renumbered = rerank.refine(Ranking(numbers[items], scores, n_items=50), "assignment").items
+    assert np.array_equal(renumbered, numbers[found])
+    passed_over = (items == found[:, :1]).cumsum(axis=1) == 0
+    assert set(items[passed_over]) <= set(found[:, 0])
+
+
+@pytest.mark.parametrize("cost", [-1, np.nan, 1e30])
+def test_matching_refuses_costs_that_it_cannot_add_up(cost):
+    with pytest.raises(ValueError, match="expected costs"):
+        cheapest_matching(csr_array([[1, cost]]))
 
 
 @pytest.mark.parametrize("k", [1, 3, 10])

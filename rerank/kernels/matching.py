@@ -1,122 +1,134 @@
-"""Sharing items out among queries: softly by scaling, or one to one by shortest paths."""
+"""The cheapest one-to-one matching, by auction (Bertsekas and Castañon, 1992).
+
+Every row and column has a price, and a pair may form if its cost and both prices add up to no more
+than a `prize`. Rows bid for columns, and columns that are left over then bid for rows. Bids
+overshoot by a step, which shrinks from one auction to the next.
+"""
+
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import Graph, Rows, check_fit, rows_of
+from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, rows_of, transposed
 from rerank.kernels.jit import helper, kernel
-from rerank.kernels.types import PADDING, Floats, Ints, Items
+from rerank.kernels.types import PADDING, Ints
 
-_FAR = np.iinfo(np.int64).max
-_UNSEEN = -1  # in place of a position in the heap
-
-
-@kernel
-def _claim(odds: Rows, factors: Floats, first: int, last: int, out: Floats) -> None:
-    starts, columns, values = odds
-    out[:] = 0
-    for row in range(first, last):
-        edges, total = range(np.uint64(starts[row]), np.uint64(starts[row + 1])), 0.0
-        for edge in edges:
-            total += values[edge] * factors[np.uint32(columns[edge])]
-        scale = 1 / max(total, 1e-200)
-        for edge in edges:
-            out[np.uint32(columns[edge])] += values[edge] * scale
-
-
-def balance(odds: Graph, share: float, iterations: int) -> Floats:
-    """A factor of at most 1 for each column, which holds it to `share` once rows sum to 1."""
-    rows, (count, width) = rows_of(odds), odds.shape
-    # Each part has sums of its own, so parts are few.
-    parts = int(np.clip(odds.nnz // max(1 << 18, 8 * width) // 2 * 2, 1, 4))
-    factors, claims = np.ones(width), np.empty((parts, width))
-
-    def claim(part: slice) -> None:
-        first, last = part.start * count // parts, part.stop * count // parts
-        _claim(rows, factors, first, last, claims[part.start])
-
-    for _ in range(iterations):
-        map_blocks(claim, (parts, 1), cells=1)
-        np.divide(share, np.maximum(claims.sum(axis=0), share), out=factors)
-    return factors
+_CROWD = 1024  # fewer bidders are not worth a second thread
+_SHRINK = 8
+_LAPSED = 0, 0, 0, -1  # an offer that no price satisfies
 
 
 @helper
-def _rise(heap: Ints, places: Ints, distances: Ints, place: int, item: int) -> None:
-    while place and distances[heap[(place - 1) >> 1]] > distances[item]:
-        above = (place - 1) >> 1
-        heap[place], places[heap[above]] = heap[above], place
-        place = above
-    heap[place], places[item] = item, place
-
-
-@helper
-def _pop(heap: Ints, places: Ints, distances: Ints, size: int) -> int:
-    """Take the nearest of `size` items off the heap."""
-    nearest, place = heap[0], 0
-    while 2 * place + 2 < size:
-        below = 2 * place + 1 + (distances[heap[2 * place + 2]] < distances[heap[2 * place + 1]])
-        heap[place], places[heap[below]] = heap[below], place
-        place = below
-    if place < size - 1:
-        _rise(heap, places, distances, place, heap[size - 1])
-    return int(nearest)
+def _consider(costs: Rows, bidder: int, prices: Ints, prize: int, offers: Ints) -> None:
+    """Note a bidder's best partner, its cost, and the best and second best of cost plus price."""
+    starts, partners, values = costs
+    partner, cost, best, second = 0, 0, prize, prize
+    for edge in range(np.uint64(starts[bidder]), np.uint64(starts[bidder + 1])):
+        total = int(values[edge]) + prices[np.uint32(partners[edge])]
+        if total < best:
+            partner, cost, best, second = partners[edge], int(values[edge]), total, best
+        elif total < second:
+            second = total
+    offers[bidder] = partner, cost, best, second
 
 
 @kernel
-def _augment(
-    items: Items, costs: Items, alone: int, first: int, last: int, scratch: Ints, out_ranks: Ints
-) -> None:
-    """Match each query in turn, along the cheapest chain of others that give way."""
-    prices, distances, owners, places = scratch[0], scratch[1], scratch[2], scratch[3]
-    heap, seen, came_by, depth = scratch[4], scratch[5], scratch[6], items.shape[1]
-    for query in range(first, last):
-        row, base, size, met, best, end = query, 0, 0, 0, _FAR, 0
-        while True:  # Dijkstra's search. A step is a row and a rank; past its last, it stays alone.
-            if base + alone < best:
-                best, end = base + alone, row * (depth + 1) + depth
-            for rank in range(depth):
-                item = items[row, rank]
-                if item == PADDING or base + costs[row, rank] >= best:  # costs rise along a row
-                    break
-                distance, step = base + costs[row, rank] + prices[item], row * (depth + 1) + rank
-                if distance < best and owners[item] < 0:
-                    best, end = distance, step
-                elif distance < best and distance < distances[item]:
-                    if places[item] == _UNSEEN:
-                        seen[met], places[item], met, size = item, size, met + 1, size + 1
-                    distances[item], came_by[item] = distance, step
-                    _rise(heap, places, distances, places[item], item)
-            if size == 0 or distances[heap[0]] >= best:
-                break
-            item, size = _pop(heap, places, distances, size), size - 1
-            row = owners[item]
-            base = distances[item] - prices[item] - costs[row, out_ranks[row]]
-        for item in seen[:met]:
-            prices[item] += max(0, best - distances[item])
-            distances[item], places[item] = _FAR, _UNSEEN
-        while True:
-            row, rank = divmod(end, depth + 1)
-            given_up, out_ranks[row] = out_ranks[row], rank
-            if rank < depth:
-                owners[items[row, rank]] = row
-            if row == query:
-                break
-            end = came_by[items[row, given_up]]
+def _consider_all(costs: Rows, bidders: Ints, prices: Ints, prize: int, out: Ints) -> None:
+    for bidder in bidders:
+        _consider(costs, bidder, prices, prize, out)
 
 
-def cheapest_matching(items: Items, costs: Items, n_items: int) -> Ints:
-    """For each list, the rank of an item that no other list gets, or the depth if none is left.
+@kernel
+def _bid(
+    costs: Rows,
+    prize: int,
+    step: int,
+    rounds: int,
+    scratch: Ints,
+    out_waiting: Ints,
+    out_own: Ints,
+    out_other: Ints,
+) -> int:
+    """Let those who wait bid in turn. Returns how many were outbid in the last round."""
+    offers, prices, count = scratch, out_other[0], len(out_waiting)
+    for _ in range(rounds):
+        bidders, count = out_waiting[:count], 0
+        for bidder in bidders:
+            # Prices only rise, so an offer holds until its partner is dearer than the second best.
+            if offers[bidder, 1] + prices[offers[bidder, 0]] > offers[bidder, 3]:
+                _consider(costs, bidder, prices, prize, offers)
+            partner, cost, best, second = offers[bidder]
+            out_own[0, bidder] = max(0, prize - second - step)
+            if best + step < prize:
+                prices[partner] = prize - cost - out_own[0, bidder]
+                loser = out_other[1, partner]
+                out_own[1, bidder], out_other[1, partner] = partner, bidder
+                if loser != PADDING:
+                    out_own[1, loser], out_waiting[count] = PADDING, loser
+                    offers[loser] = _LAPSED
+                    count += out_own[0, loser] > 0
+    return count
 
-    As many lists as possible get one, at the least total cost. Costs never fall along a list. A
-    search touches only the lists that compete, so the time is near linear if few do.
+
+class _Side:
+    """The rows or the columns. Whoever has a price but no partner has to bid."""
+
+    def __init__(self, count: int, costs: Callable[[], Rows], prize: int) -> None:
+        self.costs, self.prize = cache(costs), prize
+        self.prices, self.partners = self.state = np.empty((2, count), np.int64)
+        self.offers = np.empty((count, 4), np.int64)
+        self.reset()
+
+    def reset(self) -> None:
+        self.prices[:], self.partners[:] = 0, PADDING
+
+    def consider(self, bidders: Ints, other: "_Side") -> None:
+        costs = self.costs()
+        map_blocks(
+            lambda b: _consider_all(costs, bidders[b], other.prices, self.prize, self.offers),
+            (len(bidders), len(costs[1]) // max(1, len(self.prices))),
+            2 * KERNEL_CELLS if len(bidders) > 8 * _CROWD else KERNEL_CELLS // 2,
+        )
+
+    def bid(self, waiting: Ints, other: "_Side", step: int) -> None:
+        """Bid, from fresh offers, until no one waits."""
+        while len(waiting):
+            rounds = 1 if len(waiting) > _CROWD else 256  # Ctrl-C gets in between
+            how = self.costs(), self.prize, step, rounds, self.offers
+            waiting = waiting[: _bid(*how, waiting, self.state, other.state)]
+            self.consider(waiting, other)
+
+
+def cheapest_matching(costs: Graph) -> Ints:
+    """For each row, a column that no other row gets, or -1. Costs are whole numbers above 0.
+
+    As many rows as possible get one, and no exchange among k rows would save more than k.
     """
-    check_fit(items, (len(costs), n_items))
-    if costs.shape != items.shape or costs.dtype != np.int32 or costs.min(initial=0) < 0:
-        raise ValueError("expected an int32 cost of at least 0 for each listed item")
-    scratch = np.repeat(np.array([[0, _FAR, -1, _UNSEEN, 0, 0, 0]]).T, n_items + 1, axis=1)
-    ranks, alone = np.zeros(len(items), np.int64), (int(costs.max(initial=0)) + 1) * len(items)
-    items, costs = np.ascontiguousarray(items), np.ascontiguousarray(costs)  # or each call would
-    for first in range(0, len(items), 256):  # Ctrl-C gets in between
-        _augment(items, costs, alone, first, min(first + 256, len(items)), scratch, ranks)
-    return ranks
+    (count, width), edges = costs.shape, rows_of(costs)
+    if not 0 < edges[2].min(initial=1) <= (dearest := edges[2].max(initial=1)) < 2**31:
+        raise ValueError("expected costs between 0 and 2³¹")
+    prize = (int(dearest) + 1) * (count + 1)  # one more pair outweighs all costs
+    rows = _Side(count, lambda: edges, prize)
+    columns = _Side(width, lambda: transposed(edges, width), prize)
+    step, fine = prize, max(1, int(dearest) // _SHRINK)
+    while step > 1:
+        step = max(1, step // _SHRINK)
+        if step > fine and rows.partners.min(initial=0) != PADDING:
+            step = fine  # larger steps only settle who is left over, and no one is
+            rows.reset()
+            columns.reset()
+        rows.consider(np.arange(count), columns)
+        worth = prize - rows.offers[:, 2]
+        unhappy = np.flatnonzero(worth - step > rows.prices)
+        freed = rows.partners[unhappy]
+        freed = freed[freed != PADDING]
+        rows.partners[unhappy], columns.partners[freed] = PADDING, PADDING
+        rows.bid(unhappy, columns, step)
+        # In their old owners' order, so that ties do not hang on column numbers.
+        freed = freed[(columns.partners[freed] == PADDING) & (columns.prices[freed] > 0)]
+        if len(freed):
+            columns.consider(freed, rows)
+            columns.bid(freed, rows, step)
+    return rows.partners

@@ -33,16 +33,20 @@ def sinkhorn(ranking: Ranking, *, temperature: Positive = 0.1, iterations: Count
     return ranking.reorder(by_rows(balanced, scores, ranking.items), as_scores=True)
 
 
-@reranker(needs="scores", quadratic=True)
+@reranker(needs="scores")
 def assignment(ranking: Ranking) -> Ranking:
     """Put first each query's item in the one-to-one matching with the highest total score.
 
-    The other items keep their order, and so does the list of a query that is left unmatched. The
-    time is near linear while few queries compete for the same items, and quadratic if all do.
+    The other items keep their order, and so does the list of a query that is left unmatched.
+    Scores count to seven digits of their range.
     """
-    scores = finite_scores(ranking)
+    scores, lead = finite_scores(ranking), 2 * np.arange(ranking.depth)
     best, spread = scores[:, 0].max(), np.ptp(scores[:, [0, -1]]) or 1
-    # Costs are whole numbers, so that the solver's comparisons are exact.
-    costs = by_rows(lambda own: ((best - own) / spread * 2**24).round().astype(np.int32), scores)
-    ranks = cheapest_matching(ranking.items, costs, ranking.n_items)
-    return ranking.reorder(np.arange(ranking.depth) == ranks[:, None])
+
+    def costs(scores: Floats) -> Array:
+        """Whole numbers that rise by at least 2, so that the earlier of tied items wins."""
+        whole = np.rint((best - scores) * (2**23 / spread) + (1 - lead))
+        return np.add(np.maximum.accumulate(whole, axis=1), lead, dtype=np.float32)
+
+    matched = cheapest_matching(neighbour_graph(ranking, by_rows(costs, scores)))
+    return ranking.reorder(by_rows(np.equal, ranking.items, matched[:, None]))

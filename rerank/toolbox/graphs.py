@@ -9,6 +9,7 @@ from scipy.sparse import eye_array
 
 from rerank.kernels import extend as _extend
 from rerank.kernels.arithmetic import column_sums, paired, row_sums, scaled
+from rerank.kernels.balance import balance
 from rerank.kernels.blocks import by_rows
 from rerank.kernels.components import nested_components, shared_levels
 from rerank.kernels.context import context_votes
@@ -21,7 +22,7 @@ from rerank.kernels.graphs import (
     reverse_values,
     sample,
 )
-from rerank.kernels.matching import balance, cheapest_matching
+from rerank.kernels.matching import cheapest_matching
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
 from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
 from rerank.kernels.shrink import shrink
