@@ -4,9 +4,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from rerank.kernels.blocks import map_blocks, stream_blocks
-from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, Sparse, joined, room_for, rows_of
+from rerank.kernels.blocks import map_blocks
+from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, Sparse, rows_of
 from rerank.kernels.jit import Scratch, kernel
+from rerank.kernels.parts import Part, joined, room_for
 from rerank.kernels.types import Array, Floats, Ints, Items
 
 Pairing = Literal["sum", "product", "maximum"]
@@ -42,12 +43,12 @@ def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = Non
         for factors, size in zip((rows, columns), graph.shape, strict=True)
     )
 
-    def scale(block: slice) -> tuple[Ints, Items, Array]:
+    def scale(block: slice) -> Part:
         lengths, targets, values = out = room_for(block, starts[block.stop] - starts[block.start])
         count = _scale(edges, block.start, by_row, by_column, *out)
         return lengths, targets[:count], values[:count]
 
-    return joined(stream_blocks(scale, _extent(starts), 2 * KERNEL_CELLS), graph.shape)
+    return joined(scale, _extent(starts), 2 * KERNEL_CELLS, graph.shape)
 
 
 def _extent(starts: Ints) -> tuple[int, int]:
@@ -130,9 +131,9 @@ def paired(a: Sparse, b: Sparse, pairing: Pairing) -> Graph:
     left, right, code = rows_of(a), rows_of(b), get_args(Pairing).index(pairing)
     starts, scratch = left[0] + right[0], Scratch(a.shape[1], np.float32)
 
-    def pair(block: slice) -> tuple[Ints, Items, Array]:
+    def pair(block: slice) -> Part:
         lengths, columns, values = out = room_for(block, starts[block.stop] - starts[block.start])
         count = _pair(left, right, block.start, code, scratch.array, *out)
         return lengths, columns[:count], values[:count]
 
-    return joined(stream_blocks(pair, _extent(starts), 2 * KERNEL_CELLS), a.shape)
+    return joined(pair, _extent(starts), 2 * KERNEL_CELLS, a.shape)

@@ -115,11 +115,15 @@ def stream_blocks(
 
 
 def map_blocks(
-    function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
+    function: Callable[[slice], R],
+    shape: tuple[int, ...],
+    cells: int = BLOCK_CELLS,
+    *,
+    in_order: bool = False,
 ) -> list[R]:
     """Run `function` on every block of rows, and return its results in order.
 
-    If several blocks fail, the first one's error is raised.
+    Blocks start in any order, unless `in_order`. If several fail, the first one's error is raised.
     """
     if shape[0] == 1:  # a service's single query is spared the machinery
         return [function(slice(0, 1))]
@@ -127,7 +131,7 @@ def map_blocks(
     if (count := min(thread_count(), len(blocks))) < 2:
         return list(stream_blocks(function, shape, cells))
     # Threads work far apart, or they would wait for the same fresh pages of a shared output.
-    stripe, share = -(-len(blocks) // count), thread_count() // count
+    stripe, share = 1 if in_order else -(-len(blocks) // count), thread_count() // count
     waiting = iter(sorted(range(len(blocks)), key=lambda number: number % stripe))
     results: dict[int, R] = {}
     errors: dict[int, Exception] = {}
@@ -157,6 +161,25 @@ def map_blocks(
     if report:
         report(len(blocks), len(blocks))
     return [results[number] for number in range(len(blocks))]
+
+
+def map_apart(
+    function: Callable[[T], None], tasks: Iterable[T], locks_of: Callable[[T], Iterable[int]]
+) -> None:
+    """Run tasks about in order, but put off those whose locks a running task will take."""
+    waiting, running, choosing = deque(tasks), list[T](), threading.Lock()
+
+    def run(_: slice) -> None:
+        with choosing:
+            busy = set(chain(*map(locks_of, running)))
+            task = min(islice(waiting, 2 * len(busy) + 1), key=lambda t: len(busy & {*locks_of(t)}))
+            waiting.remove(task)
+            running.append(task)
+        function(task)
+        with choosing:
+            running.remove(task)
+
+    map_blocks(run, (len(waiting), 1), cells=1)
 
 
 def by_rows(function: Callable[..., Array], *arrays: Array, out: Array | None = None) -> Array:

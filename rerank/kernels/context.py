@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rerank.kernels.blocks import stream_blocks
-from rerank.kernels.graphs import Graph, Rows, check_fit, joined, room_for, rows_of
+from rerank.kernels.graphs import Graph, Rows, check_fit, rows_of
 from rerank.kernels.jit import Scratch, helper, kernel
+from rerank.kernels.parts import Part, joined, room_for
 from rerank.kernels.types import PADDING, Array, Ints, Items
 
 
@@ -112,7 +112,7 @@ def context_votes(top: Items, closeness: Graph, k: int) -> Graph:
     weights = (int(2**0.5 * side) / np.hypot(places[:, None], places)).astype(np.float32)
     slot_of, room = Scratch(count + 1, np.int32), (k + 1) * side + 1
 
-    def vote(block: slice) -> tuple[Ints, Items, Array]:
+    def vote(block: slice) -> Part:
         lengths = np.empty((block.stop - block.start, side), np.int64)
         _, columns, values = room_for(block, lengths.size * room)
         slots, members = np.empty((k + 1, side), np.int32), np.empty(room, np.int32)
@@ -121,4 +121,4 @@ def context_votes(top: Items, closeness: Graph, k: int) -> Graph:
         written = _vote(top, rows, weights, block.start, *scratches, lengths, columns, values)
         return lengths, columns[:written], values[:written]
 
-    return joined(stream_blocks(vote, (count, side * room), 1 << 20), (count * side, count))
+    return joined(vote, (count, side * room), 1 << 20, (count * side, count))

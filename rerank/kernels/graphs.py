@@ -1,6 +1,5 @@
 """Sparse graphs over items: from ranked lists, transposed, and read back at the listed items."""
 
-from collections.abc import Iterable
 from functools import reduce
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -47,32 +46,6 @@ def as_graph(rows: Rows, width: int) -> Graph:
 
 def starts_of(lengths: Ints) -> Ints:
     return np.append(0, np.cumsum(lengths))
-
-
-def room_for(block: slice, edges: int) -> tuple[Ints, Items, Array]:
-    """Where a kernel writes a block of a graph: lengths, columns and values, with a cell spare."""
-    lengths = np.empty(block.stop - block.start, np.int64)
-    return lengths, np.empty(edges + 1, np.int32), np.empty(edges + 1, np.float32)
-
-
-def joined(parts: Iterable[tuple[Ints, Items, Array]], shape: tuple[int, int]) -> Graph:
-    """The graph of consecutive blocks' row lengths, columns and values, never held twice."""
-    starts, rows = np.zeros(shape[0] + 1, np.int64), 0
-    edges: list[Array] = [np.empty(0, np.int32), np.empty(0, np.float32)]
-    for lengths, *part in parts:
-        first, start, rows = rows, starts[rows], rows + lengths.size
-        starts[first + 1 : rows + 1] = start + np.cumsum(lengths)
-        end = int(starts[rows])
-        for side, values in enumerate(part):
-            if end > len(edges[side]):  # room that is never written takes no memory
-                room = min(end * shape[0] * 3 // (2 * rows), max(16 * end, 1 << 26))
-                old, edges[side] = edges[side], np.empty(room, values.dtype)
-                edges[side][:start] = old[:start]
-                del old
-            edges[side][start:end] = values
-    for array in edges:
-        array.resize(starts[-1], refcheck=False)
-    return as_graph((starts, edges[0], edges[1]), shape[1])
 
 
 @kernel

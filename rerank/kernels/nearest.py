@@ -15,7 +15,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rerank.kernels.blocks import blas_threads, map_blocks
+from rerank.kernels.blocks import blas_threads, by_rows, map_apart, map_blocks
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.rows import descending, take_rows
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
@@ -129,9 +129,9 @@ def _side(gallery: Points) -> int:
 
 
 def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Ints:
-    """For each query in `rows`, at least its `keep` nearest by screening, as packed keys."""
+    """For each query in `rows`, its `keep` nearest by screening, as sorted keys."""
     side, count, same = _side(gallery), rows.stop - rows.start, queries is gallery
-    keys, counts = np.full((count, 2 * keep), np.iinfo(np.int64).max), np.zeros(count, np.int64)
+    keys, counts = np.empty((count, 2 * keep), np.int64), np.zeros(count, np.int64)
     # Other queries that share a tile with ours are sent to the bars at the end, which none passes.
     bars = np.repeat(np.array([np.inf, -np.inf], np.float32), [count, side])
     tops, lefts = range(rows.start, rows.stop, side), range(0, len(gallery), side)
@@ -145,16 +145,18 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
         tiles.sort(key=lambda tile: tile[1] - tile[0])
     locks, buffer = {top: threading.Lock() for top in tops}, Scratch(side**2, np.float32)
 
+    def writes(tile: tuple[int, int]) -> list[int]:
+        return [start for start in sorted(set(tile[: 1 + same])) if start in locks]
+
     @lru_cache(len(tops) + 8)
     def screened(of_gallery: bool, start: int) -> Array:
         return (gallery if of_gallery else queries).screened(slice(start, start + side))
 
-    def screen(block: slice) -> None:
-        top, left = tiles[block.start]
+    def screen(top: int, left: int) -> None:
         a, b = screened(same, top) * np.float32(-2), screened(True, left)
         products = np.matmul(a, b.T, out=buffer.array[: len(a) * len(b)].reshape(len(a), len(b)))
         mirrored = same and top != left
-        ours = [start for start in ((top, left) if mirrored else (top,)) if start in locks]
+        ours = writes((top, left))
         rows_at, columns_at = (at - rows.start if at in ours else count for at in (top, left))
         with ExitStack() as stack:
             for start in ours:
@@ -162,9 +164,13 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
             norms = queries.norms[top : top + side], gallery.norms[left : left + side]
             _screen(products, *norms, top, left, rows_at, columns_at, mirrored, keys, counts, bars)
 
-    map_blocks(screen, (len(tiles), 1), cells=1)
-    keys[np.arange(2 * keep) >= counts[:, None]] = np.iinfo(np.int64).max
-    return keys
+    def best(keys: Ints, counts: Ints) -> Ints:
+        found = np.where(np.arange(2 * keep) < counts[:, None], keys, np.iinfo(np.int64).max)
+        found.sort(axis=1)
+        return found[:, :keep]
+
+    map_apart(lambda tile: screen(*tile), tiles, writes)
+    return by_rows(best, keys, counts, out=keys[:, :keep])
 
 
 class Search:
@@ -274,8 +280,7 @@ class Search:
 
         def settle(block: slice) -> Bools:
             own = slice(rows.start + block.start, rows.start + block.stop)
-            best = np.sort(keys[block], axis=1)[:, :keep]
-            items[block], squares[block], unsure = self.settled(queries, own, best, precise)
+            items[block], squares[block], unsure = self.settled(queries, own, keys[block], precise)
             result: Bools = unsure & (keep < len(gallery))
             return result
 

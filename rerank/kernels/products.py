@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
-from rerank.kernels.blocks import map_blocks, stream_blocks
+from rerank.kernels.blocks import map_blocks
 from rerank.kernels.graphs import (
     KERNEL_CELLS,
     Graph,
@@ -15,11 +15,10 @@ from rerank.kernels.graphs import (
     as_graph,
     check_fit,
     column_counts,
-    joined,
-    room_for,
     rows_of,
 )
 from rerank.kernels.jit import Scratch, helper, kernel
+from rerank.kernels.parts import Part, joined, room_for
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 
@@ -221,7 +220,7 @@ def split_product(
     floors = np.broadcast_to(above, len(items)).astype(np.float64)
     sums, keys = Scratch(width + 1, np.float64), Scratch(2 * width + 1, np.int64)
 
-    def multiply(rows: slice) -> tuple[Ints, Items, Array]:
+    def multiply(rows: slice) -> Part:
         most = (rows.stop - rows.start) * room
         if room > _WIDE:  # no row can have more edges than the products that meet in it
             most = min(most, reach[a[1][a[0][rows.start] : a[0][rows.stop]]].sum())
@@ -234,7 +233,7 @@ def split_product(
     cost = 512 if room == width else max(room, 512)
     # Larger blocks cost less to hand over, as long as two dozen remain to share out.
     cells = min(max(KERNEL_CELLS, len(items) * cost // 24), 4 * KERNEL_CELLS)
-    return listed, joined(stream_blocks(multiply, (len(items), cost), cells), (len(items), width))
+    return listed, joined(multiply, (len(items), cost), cells, (len(items), width))
 
 
 def top_product(

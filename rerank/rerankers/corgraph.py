@@ -16,6 +16,7 @@ from rerank.toolbox import (
     map_blocks,
     pooled,
     starting_distances,
+    take_rows,
 )
 from rerank.toolbox.graphs import (
     Graph,
@@ -34,6 +35,7 @@ from rerank.toolbox.graphs import (
     split_product,
     strongest,
     summed,
+    tallies,
 )
 
 Correlation = Literal["pearson", "rbo"]
@@ -51,7 +53,7 @@ def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> A
     inner = neighbour_graph(ranking, sample(closeness, items[:, :k]))
     outer = summed([closeness, -inner])
     del closeness
-    sizes, common = np.diff(top.indptr), sampled_product(top, top.T, items)
+    sizes, common = np.diff(top.indptr).astype(np.float32), sampled_product(top, top.T, items)
     count = by_rows(
         lambda own, theirs, both: (own[:, None] + sizes.take(theirs) - both).clip(1),
         sizes,
@@ -85,7 +87,7 @@ def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> A
     del own_means, own_spreads
     covariance = np.negative(means, out=means)
     for left, right in ((inner, outer), (outer, inner), (inner, inner)):
-        covariance += sampled_product(left, right.T, items)
+        by_rows(np.add, covariance, sampled_product(left, right.T, items), out=covariance)
     covariance /= spreads
     return covariance
 
@@ -95,10 +97,8 @@ def _overlap_sums(weights: Array, heights: Array, ranking: Ranking) -> Array:
     steps = np.diff(weights, prepend=0)
 
     def within_lists(heights: Array) -> Array:
-        cells = heights + np.arange(len(heights))[:, None] * len(weights)
-        at = np.bincount(cells.reshape(-1), minlength=len(cells) * len(weights))
-        reaching = np.cumsum(at.reshape(len(cells), -1)[:, ::-1], axis=1)[:, ::-1]
-        return np.asarray(np.cumsum(reaching * steps, axis=1).take(cells), np.float32)
+        reaching = np.cumsum(tallies(heights, len(weights))[:, ::-1], axis=1)[:, ::-1]
+        return np.asarray(take_rows(np.cumsum(reaching * steps, axis=1), heights), np.float32)
 
     return column_sums(neighbour_graph(ranking, by_rows(within_lists, heights)))
 
@@ -109,19 +109,20 @@ def _components(labels: Items, weights: Array) -> tuple[Floats, Graph]:
     An edge weighs all the thresholds up to the one at which its component splits.
     """
     count, levels = labels.shape
-    sizes = by_rows(lambda rows: np.array([np.bincount(r)[r] for r in rows], np.int32), labels.T).T
+    sizes = by_rows(lambda rows: take_rows(tallies(rows, count), rows), labels.T).T
 
-    def splits(block: slice) -> tuple[Floats, Array, Array]:
+    def splits(block: slice) -> tuple[Array, ...]:
         own = np.ascontiguousarray(sizes[block])
-        item, level = np.nonzero((own > 1) & (np.diff(own, append=0) != 0))
-        return np.einsum("ij,j->i", own, np.diff(weights)), item + block.start, level
+        item, level = np.divmod(np.flatnonzero((own > 1) & (np.diff(own, append=0) != 0)), levels)
+        label, lengths = labels[block][item, level], np.bincount(item, minlength=len(own))
+        name = label * np.int64(levels) + level
+        total = np.einsum("ij,j->i", own, np.diff(weights))
+        return total, lengths, weights[level + 1], name, name[label == item + block.start]
 
-    totals, item, level = map(np.concatenate, zip(*map_blocks(splits, labels.shape), strict=True))
-    names, component = np.unique(
-        labels[item, level] * np.int64(levels) + level, return_inverse=True
-    )
-    shape = count, max(1, len(names))
-    return totals, csr_array((weights[level + 1], (item, component)), shape=shape)
+    parts = map_blocks(splits, labels.shape, 1 << 18)
+    totals, lengths, values, names, distinct = map(np.concatenate, zip(*parts, strict=True))
+    edges = values, by_rows(distinct.searchsorted, names), np.append(0, np.cumsum(lengths))
+    return totals, csr_array(edges, shape=(count, max(1, len(distinct))))
 
 
 def _by_thresholds(ranking: Ranking, heights: Array, thresholds: Floats) -> Ranking:
@@ -206,9 +207,8 @@ def corgraph(
 
     def closeness() -> Graph:
         start = starting_distances(ranking, distances)
-        return neighbour_graph(
-            ranking, start.max() * ranking.depth / max(1, ranking.depth - 1) - start
-        )
+        beyond = start[:, -1].max() * ranking.depth / max(1, ranking.depth - 1)
+        return neighbour_graph(ranking, by_rows(lambda own: beyond - own, start))
 
     thresholds = np.arange(threshold_start, threshold_end - 1e-9, threshold_inc)
     return _by_thresholds(

@@ -62,9 +62,12 @@ def csls(ranking: Ranking, *, k: Count = 10) -> Ranking:
     Args:
         k: How many best matches of the query, and of the item, count.
     """
-    scores, listed = finite_scores(ranking)[:, :k], ranking.items[:, :k] != PADDING
-    own = scores.sum(axis=1, where=listed) / ranking.lengths.clip(1, k)
-    return _marked_down(ranking, 2, best_per_item(ranking, k), own)
+
+    def total(scores: Floats, items: Array) -> Floats:
+        return np.asarray(np.einsum("ij,ij->i", scores, items != PADDING))
+
+    own = by_rows(total, finite_scores(ranking)[:, :k], ranking.items[:, :k])
+    return _marked_down(ranking, 2, best_per_item(ranking, k), own / ranking.lengths.clip(1, k))
 
 
 @reranker(needs="scores")
@@ -90,10 +93,10 @@ def _log_sums(ranking: Ranking, scale: float) -> Floats:
     scores, peak = finite_scores(ranking), best_per_item(ranking, 1) / scale
 
     def add(block: slice) -> Floats:
-        listed = ranking.items[block] != PADDING
-        items = ranking.items[block][listed]
-        odds = np.exp(scores[block][listed] / scale - peak[items])
-        return np.asarray(np.bincount(items, odds, len(peak)))
+        places = np.add(ranking.items[block], 1, dtype=np.intp).ravel()  # padding comes first
+        odds = np.exp(scores[block].ravel() / scale - peaks.take(places))
+        return np.asarray(np.bincount(places, odds, len(peaks))[1:])
 
-    sums = np.sum(map_blocks(add, scores.shape, max(1 << 18, scores.size // 7)), axis=0)
+    peaks = np.append(np.inf, peak)
+    sums = np.sum(map_blocks(add, scores.shape, max(1 << 17, 8 * len(peaks))), axis=0)
     return np.asarray(peak + np.log(sums.clip(1)))

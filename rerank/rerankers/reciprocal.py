@@ -3,6 +3,7 @@
 import numpy as np
 
 from rerank import Count, Ranking, reranker
+from rerank.toolbox import by_rows
 
 
 @reranker(needs="collection")
@@ -14,6 +15,7 @@ def reciprocal(ranking: Ranking, *, k: Count = 20) -> Ranking:
     Args:
         k: The size of a neighbourhood, the query included.
     """
-    mutual = np.zeros(ranking.items.shape, bool)
-    mutual[:, :k] = ranking.cut(k).reverse_ranks() < k
-    return ranking.reorder(mutual)
+    top = ranking.replace(items=by_rows(np.asarray, ranking.items[:, :k]), scores=None)
+    head = top.reorder(top.reverse_ranks() < k).items
+    items = by_rows(lambda *parts: np.hstack(parts), head, ranking.items[:, k:])
+    return ranking.replace(items=items, scores=None, score_kind="other")

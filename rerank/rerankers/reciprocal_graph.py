@@ -15,16 +15,14 @@ from rerank.toolbox.graphs import (
     sample,
     sampled_product,
     split_product,
+    tallies,
 )
 
 
 def _authority(ranks: Items) -> Array:
     """For each size s, the share of all possible links that exist within a query's top s."""
-    count, k, _ = ranks.shape
-    places = np.arange(k, dtype=np.int32)
-    needed = np.maximum(ranks, np.maximum.outer(places, places)).reshape(count, -1)
-    cells = needed + np.arange(count)[:, None] * (k + 1)
-    links = np.bincount(cells.reshape(-1), minlength=count * (k + 1)).reshape(count, -1)[:, :k]
+    places = np.arange(ranks.shape[1], dtype=np.int32)
+    links = tallies(np.maximum(ranks, np.maximum.outer(places, places)), len(places))
     return np.asarray(np.cumsum(links, axis=1) / (places + 1) ** 2 * (places > 0))
 
 

@@ -4,7 +4,7 @@ These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `too
 """
 
 from rerank.kernels.blocks import by_rows, map_blocks, threads
-from rerank.kernels.rows import ranks_in
+from rerank.kernels.rows import ranks_in, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.kernels.votes import Votes
 from rerank.toolbox.lists import by_mean_rank, combine, filled, followed_by, in_turn, pooled
@@ -47,6 +47,7 @@ __all__ = [
     "ratio",
     "relative_distances",
     "starting_distances",
+    "take_rows",
     "temperature_unit",
     "threads",
     "unit",

@@ -13,6 +13,7 @@ from rerank.kernels.balance import balance
 from rerank.kernels.blocks import by_rows
 from rerank.kernels.components import nested_components, shared_levels
 from rerank.kernels.context import context_votes
+from rerank.kernels.counting import tallies
 from rerank.kernels.densest import densest
 from rerank.kernels.graphs import (
     Graph,
@@ -73,6 +74,7 @@ __all__ = [
     "strongest",
     "summed",
     "swept_product",
+    "tallies",
     "tamed",
     "top_product",
     "tour",

@@ -61,7 +61,8 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
         return np.asarray((totals + (k - counts).clip(0) * floor) / k)
 
     # Each part reads all lists, so there are few parts.
-    return np.concatenate(map_blocks(some, (ranking.n_items, 1), max(1, ranking.n_items // 7)))
+    each, cells = 1 + len(everything) // ranking.n_items, max(1 << 17, len(everything) // 7)
+    return np.concatenate(map_blocks(some, (ranking.n_items, each), cells))
 
 
 def _contenders(ranking: Ranking, scores: Floats, k: int) -> tuple[Items, Floats]:
@@ -74,11 +75,11 @@ def _contenders(ranking: Ranking, scores: Floats, k: int) -> tuple[Items, Floats
         return items.reshape(-1), scores.reshape(-1)
     peaks = np.full((groups, ranking.n_items + 1), -np.inf)
 
+    top = 1 + 2 * groups * ranking.n_items // len(items)  # has an item about twice in each group
+
     def peak(group: slice) -> None:
-        own, values = items[group.start :: groups], scores[group.start :: groups]
-        for start in range(0, len(own), step := 1 + (1 << 16) // ranking.depth):
-            rows = slice(start, start + step)
-            np.maximum.at(peaks[group.start], own[rows].ravel(), values[rows].ravel())
+        cells = np.s_[group.start :: groups, :top]
+        np.maximum.at(peaks[group.start], items[cells].ravel(), scores[cells].ravel())
 
     def reaching(block: slice) -> tuple[Items, Floats]:
         own = np.flatnonzero(scores[block] >= bars.take(items[block]))
