@@ -1,5 +1,6 @@
 import csv
 import gzip
+import json
 from pathlib import Path
 from typing import get_args
 
@@ -156,3 +157,14 @@ def test_lists_that_are_all_empty_are_not_written(files, format):
 def test_the_largest_item_number_reads_back(files, format):
     rerank.write(rerank.Ranking([[2**31 - 2, 5]]), "out", format)
     assert rerank.read("out", format=format).items.tolist() == [[2**31 - 2, 5]]
+
+
+def test_json_is_what_pythons_parser_expects(tmp_path):
+    run = {
+        'a "q"\\': {"é\n": np.inf, "inf": 1e22, "\x7f😀": 3.0, "b": 1e-7, "c": -2.0, "d": -np.inf},
+        "none": {},
+    }
+    rerank.write(Ranking.from_dict(run), tmp_path / "run.json")
+    found = json.loads((tmp_path / "run.json").read_text("ascii"), parse_int=str)
+    assert found == run
+    assert [list(row) for row in found.values()] == [list(row) for row in run.values()]

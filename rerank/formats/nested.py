@@ -5,10 +5,11 @@ import json
 import re
 from collections.abc import Iterator
 from io import BufferedReader
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from rerank import limits
 from rerank.errors import FileError, RerankError, blaming
@@ -18,9 +19,18 @@ from rerank.formats.streams import check_fits
 from rerank.formats.trec import readable_scores
 from rerank.kernels.blocks import BLOCK_CELLS, stream_blocks
 from rerank.kernels.rows import Growing
-from rerank.kernels.types import PADDING, Array
+from rerank.kernels.types import PADDING, Array, Floats
 from rerank.ranking import Origin, Ranking, interop
-from rerank.ranking.names import as_names, distinct, take
+from rerank.ranking.names import (
+    STRING,
+    Names,
+    as_names,
+    distinct,
+    matches,
+    take,
+    to_arrow,
+    to_numpy,
+)
 from rerank.ranking.runs import RECORD_BYTES, Run
 from rerank.ranking.vocabulary import Vocabulary
 
@@ -153,17 +163,35 @@ def read(path: str, stream: BufferedReader, options: Options) -> Ranking:
         return Ranking(**arguments, origin=Origin(path, "json"), copy=False)
 
 
-def write(ranking: Ranking, format: Format) -> Iterator[Array]:
-    def lines(block: slice) -> Array:
-        documents, scores = readable_scores(ranking, block, np.float64)
-        ids, values = documents.to_pylist(), scores[ranking.items[block] != PADDING].tolist()
-        queries = take(ranking.query_names, np.arange(block.start, block.stop)).to_pylist()
-        spans = pairwise([0, *np.cumsum(ranking.lengths[block]).tolist()])
-        rows = (
-            f"{json.dumps(query)}: {json.dumps(dict(zip(ids[a:b], values[a:b], strict=True)))}"
-            for query, (a, b) in zip(queries, spans, strict=True)
-        )
-        start, end = ",\n" if block.start else "{\n", "\n}\n" * (block.stop == len(ranking))
-        return np.frombuffer((start + ",\n".join(rows) + end).encode(), np.uint8)
+def _escaped(names: Names | None) -> Names | None:
+    """As between JSON's quotes, in ASCII."""
+    if names is None or not (odd := matches(names, r'[^ -~]|["\\]')).any():
+        return names
+    spelled = [json.dumps(name)[1:-1] for name in take(names, np.flatnonzero(odd)).to_pylist()]
+    return pc.replace_with_mask(names, to_arrow(odd), as_names(spelled))
 
-    return stream_blocks(lines, ranking.items.shape)
+
+def _floats(values: Floats) -> Names:
+    """Spelled so that Python's parser gives floats."""
+    spelled = to_arrow(values).cast(STRING)
+    if np.isinf(values).any():
+        spelled = pc.replace_substring(spelled, "inf", "Infinity")
+    whole = pc.ascii_is_decimal(pc.ascii_ltrim(spelled, "-"))
+    return text.spliced(spelled, take(as_names(["", ".0"]), to_numpy(whole).view(np.uint8)))
+
+
+def write(ranking: Ranking, format: Format) -> Iterator[Array]:
+    queries, items = _escaped(ranking.query_names), _escaped(ranking.item_names)
+
+    def lines(block: slice) -> Array:
+        listed, rows = ranking.items[block] != PADDING, np.arange(block.start, block.stop)
+        documents, scores = readable_scores(ranking, block, np.float64)
+        if items is not ranking.item_names:
+            documents = take(items, ranking.items[block][listed])
+        pairs = text.spliced('"', documents, '": ', _floats(scores[listed]))
+        lists = text.join_rows(pairs, ranking.lengths[block], ", ")
+        ends = take(as_names(["}", "},"]), (rows < len(ranking) - 1).view(np.uint8))
+        return text.as_lines('"', take(queries, rows), '": {', lists, ends)
+
+    opening, closing = (np.frombuffer(mark, np.uint8) for mark in (b"{\n", b"}\n"))
+    return chain([opening], stream_blocks(lines, ranking.items.shape), [closing])

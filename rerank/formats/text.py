@@ -253,16 +253,21 @@ def _skip_comments(data: bytes) -> bytes:
     return data[len(top[0].encode()) :] if top else data
 
 
-def join_rows(values: Names, lengths: Ints) -> Names:
-    """Consecutive runs of the values, each joined by spaces."""
+def join_rows(values: Names, lengths: Ints, gap: str = " ") -> Names:
+    """Consecutive runs of the values, each joined into one string."""
     offsets = to_arrow(np.append(0, np.cumsum(lengths)))
-    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, values), text(" "))
+    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, values), text(gap))
+
+
+def spliced(*parts: Names | str) -> Names:
+    """One string for each element, made of these parts with nothing between them."""
+    pieces = [text(part) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*pieces)
 
 
 def as_lines(*parts: Names | str) -> Array:
-    """The bytes of one line for each element, made of these parts with nothing between them."""
-    pieces = [text(part) if isinstance(part, str) else part for part in (*parts, "\n", "")]
-    return to_bytes(pc.binary_join_element_wise(*pieces))[0]
+    """The bytes of `spliced` parts, a line for each element."""
+    return to_bytes(spliced(*parts, "\n"))[0]
 
 
 def check_names(names: Names | None, forbidden: str, complaint: str) -> None:
