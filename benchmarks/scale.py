@@ -94,7 +94,9 @@ def _methods(kind: str, names: list[str]) -> Iterator[Row]:
             growth = costs[2].seconds / costs[1].seconds
             cells, met = [*_seconds(costs), f"{growth:.1f}×"], True
             if has_targets:
-                gain = timed(20_000, 1).seconds / costs[1].seconds
+                # In turns, so that a slow spell of the machine falls on both.
+                turns = [timed(20_000, threads).seconds for threads in (1, 2) * 3]
+                gain = min(turns[::2]) / min(turns[1::2])
                 cells, met = [*cells, f"{gain:.2f}×"], growth <= 15 and gain >= 1.7
             yield f"`{found.name}`", cells, met
 

@@ -1,10 +1,13 @@
+import threading
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Ranking
-from rerank.kernels.blocks import map_blocks, threads
+from rerank.kernels.blocks import map_apart, map_blocks, threads
+from rerank.kernels.parts import joined
 from rerank.toolbox import graphs, ranks_in
 
 DENSE = {
@@ -124,3 +127,38 @@ def test_the_first_block_to_fail_is_reported():
 
     with threads(2), pytest.raises(ValueError, match=r"^3$"):
         map_blocks(work, (64, 1), cells=1)
+
+
+def test_a_task_whose_lock_is_busy_gives_way():
+    started, second = [], threading.Event()
+
+    def work(task):
+        started.append(task)
+        if len(started) > 1:
+            second.set()
+        assert second.wait(30)
+
+    with threads(2):
+        map_apart(work, ["ab", "bc", "de"], lambda task: map(ord, task))
+    assert {*started[:2]} == {"ab", "de"}
+    assert started[2:] == ["bc"]
+
+
+def test_parts_that_finish_out_of_turn_are_joined_in_order():
+    later = threading.Event()
+
+    def build(block):
+        assert block.start or later.wait(30)
+        if block.start == 5:
+            later.set()
+        return np.array([1]), np.int32([block.start]), np.float32([1 + block.start])
+
+    with threads(2):
+        graph = joined(build, (8, 1), 1, (8, 8))
+    assert np.array_equal(graph.toarray(), np.diag(np.arange(1, 9)))
+
+
+def test_tallies_leave_out_what_is_out_of_range():
+    values = np.random.default_rng(0).integers(-3, 9, (5, 4, 6))
+    expected = (values[..., None] == np.arange(6)).sum(axis=(1, 2))
+    assert np.array_equal(graphs.tallies(values, 6), expected)

@@ -87,10 +87,12 @@ def test_reorder_is_a_stable_exact_sort(seed):
     assert np.array_equal(ranking.reorder(keys).items, np.take_along_axis(ranking.items, order, 1))
 
 
+@pytest.mark.parametrize("depth", [20, 40])
 @pytest.mark.parametrize("within", [None, 3])
-def test_reverse_ranks(within):
-    ranking = ragged(collection(depth=20))
-    top = ranking.cut(within or 20)
+def test_reverse_ranks(within, depth):
+    ranking = ragged(collection(depth=depth))
+    assert ranking.depth > depth - 5
+    top = ranking.cut(within or depth)
     expected = np.take_along_axis(dense(top, np.arange(top.depth), ABSENT).T, ranking.items, 1)
     assert np.array_equal(
         ranking.reverse_ranks(within), np.where(ranking.items < 0, ABSENT, expected)

@@ -160,10 +160,8 @@ def test_the_largest_item_number_reads_back(files, format):
 
 
 def test_json_is_what_pythons_parser_expects(tmp_path):
-    run = {
-        'a "q"\\': {"é\n": np.inf, "inf": 1e22, "\x7f😀": 3.0, "b": 1e-7, "c": -2.0, "d": -np.inf},
-        "none": {},
-    }
+    row = {"é\n": np.inf, "\x7f😀": 1e22, "inf": 3.0, "c": 1e-7, "b": -2.0, "a": -np.inf}
+    run = {'a "q"\\': row, "none": {}}
     rerank.write(Ranking.from_dict(run), tmp_path / "run.json")
     found = json.loads((tmp_path / "run.json").read_text("ascii"), parse_int=str)
     assert found == run

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from rerank.kernels.blocks import by_rows, map_blocks, thread_count
 from rerank.kernels.jit import Scratch, kernel
-from rerank.kernels.types import ABSENT, PADDING, Array, Ints, Items
+from rerank.kernels.types import PADDING, Array, Ints, Items
 
 if TYPE_CHECKING:
     Graph: TypeAlias = csr_array[Any, tuple[int, int]]
@@ -58,7 +58,7 @@ def _extremes(items: Items) -> tuple[int, int]:
 
 def _bounds(items: Items) -> tuple[int, int]:
     """The least item or 0, and the greatest or -1."""
-    found = map_blocks(lambda b: _extremes(items[b].ravel()), items.shape, 8 * KERNEL_CELLS)
+    found = map_blocks(lambda b: _extremes(items[b].ravel()), items.shape, 2 * KERNEL_CELLS)
     return min((low for low, _ in found), default=0), max((high for _, high in found), default=-1)
 
 
@@ -170,7 +170,7 @@ def _sample(graph: Rows, items: Items, first: int, scratch: Array, out: Array) -
             out[row, rank] = scratch[np.uint32(items[row, rank] + 1)]
 
 
-def _sample_rows(rows: Rows, items: Items, width: int) -> Array:
+def sample_rows(rows: Rows, items: Items, width: int) -> Array:
     scratch, out = Scratch(width + 1, np.float32), np.empty(items.shape, np.float32)
     map_blocks(
         lambda b: _sample(rows, items[b], b.start, scratch.array, out[b]), items.shape, KERNEL_CELLS
@@ -181,21 +181,4 @@ def _sample_rows(rows: Rows, items: Items, width: int) -> Array:
 def sample(graph: Sparse, items: Items) -> Array:
     """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
     check_fit(items, graph.shape)
-    return _sample_rows(rows_of(graph), items, graph.shape[1])
-
-
-def reverse_values(items: Items, values: ArrayLike, within: int | None = None) -> Array:
-    """For each listed item, the value that its own list has for the query, or 0."""
-    check_fit(items, (len(items), len(items)))
-    back = transposed(list_rows(items[:, :within], values), len(items))
-    return _sample_rows(back, items, len(items))
-
-
-def reverse_ranks(items: Items, within: int) -> Items:
-    """The rank of i in the list of `items[i, r]`, or ABSENT if it is not `within` its top."""
-    places = np.arange(1, min(within, items.shape[1]) + 1)
-    found = reverse_values(items, places, within)
-    # -1, for no edge, becomes the largest int32.
-    return by_rows(
-        lambda place: (place.astype(np.int32) - 1) & ABSENT, found, out=found.view(np.int32)
-    )
+    return sample_rows(rows_of(graph), items, graph.shape[1])

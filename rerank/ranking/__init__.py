@@ -222,7 +222,7 @@ class Ranking:
 
         It is int32's maximum where the query is not there, or not `within` that many places.
         """
-        from rerank.kernels.graphs import reverse_ranks
+        from rerank.kernels.reverse import reverse_ranks
 
         if not self.collection:
             raise RerankError("reverse ranks need a collection, in which each item is a query.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank import Count, Ranking, reranker
-from rerank.toolbox import by_rows
+from rerank.toolbox import by_rows, map_blocks
 
 
 @reranker(needs="collection")
@@ -16,6 +16,11 @@ def reciprocal(ranking: Ranking, *, k: Count = 20) -> Ranking:
         k: The size of a neighbourhood, the query included.
     """
     top = ranking.replace(items=by_rows(np.asarray, ranking.items[:, :k]), scores=None)
-    head = top.reorder(top.reverse_ranks() < k).items
-    items = by_rows(lambda *parts: np.hstack(parts), head, ranking.items[:, k:])
+    head, items = top.reorder(top.reverse_ranks() < k).items, np.empty_like(ranking.items)
+
+    def join(rows: slice) -> None:
+        items[rows] = ranking.items[rows]
+        items[rows, :k] = head[rows]
+
+    map_blocks(join, items.shape, 1 << 17)
     return ranking.replace(items=items, scores=None, score_kind="other")

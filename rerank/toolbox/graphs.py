@@ -20,12 +20,12 @@ from rerank.kernels.graphs import (
     Sparse,
     as_graph,
     list_rows,
-    reverse_values,
     sample,
 )
 from rerank.kernels.matching import cheapest_matching
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
 from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
+from rerank.kernels.reverse import reverse_values
 from rerank.kernels.shrink import shrink
 from rerank.kernels.solve import diffuse
 from rerank.kernels.sweep import swept_product
