@@ -126,6 +126,12 @@ def test_assignment_breaks_ties_by_rank_and_never_by_item_number(seed):
     assert set(items[passed_over]) <= set(found[:, 0])
 
 
+@pytest.mark.parametrize("unit", [1e-310, 1e308])
+def test_assignment_at_the_ends_of_the_floats(unit):
+    ranking = Ranking([[0, 1], [0, 1]], unit * np.array([[1, 0.5], [1, -1]]), collection=False)
+    assert rerank.refine(ranking, "assignment").items.tolist() == [[1, 0], [0, 1]]
+
+
 @pytest.mark.parametrize("cost", [-1, np.nan, 1e30])
 def test_matching_refuses_costs_that_it_cannot_add_up(cost):
     with pytest.raises(ValueError, match="expected costs"):

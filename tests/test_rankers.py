@@ -1,3 +1,4 @@
+import gzip
 import json
 import runpy
 import shutil
@@ -164,6 +165,11 @@ def test_a_missing_feature_row_is_named(scenes, cli):
         "".join(line for line in path.read_text().splitlines(True) if "/7.jpg" not in line)
     )
     assert "features_test.csv: it has no row for image 7" in cli("rank scenes", status=2).stderr
+
+
+def test_two_files_for_one_item_are_refused(scenes, cli):
+    (scenes / "descriptions_test/7.txt.gz").write_bytes(gzip.compress(b"another text"))
+    assert "it has both 7.txt and 7.txt.gz" in cli("rank scenes", status=2).stderr
 
 
 def test_a_submission_has_the_samples_shape(scenes, cli):

@@ -71,11 +71,12 @@ def _counting_order(stems: Iterable[str]) -> list[str]:
 def _files(folder: Path, *suffixes: str) -> dict[str, Path]:
     """A folder's files by stem, without the hidden ones that archives and file managers add."""
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
-    found = {
-        _joined(name.removesuffix(".gz").rpartition(".")[0]): name
-        for name in names
-        if name.lower().removesuffix(".gz").endswith(suffixes) and not name.startswith(".")
-    }
+    found: dict[str, str] = {}
+    for name in sorted(names):
+        if name.lower().removesuffix(".gz").endswith(suffixes) and not name.startswith("."):
+            stem = _joined(name.removesuffix(".gz").rpartition(".")[0])
+            if (first := found.setdefault(stem, name)) != name:
+                raise FileError(str(folder), None, f"it has both {first} and {name}. Keep one.")
     return {stem: folder / found[stem] for stem in _counting_order(found)}
 
 

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, Sparse, rows_of
+from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, Sparse, column_totals, rows_of
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.parts import Part, joined, room_for
 from rerank.kernels.types import Array, Floats, Ints, Items
@@ -87,8 +87,7 @@ def column_sums(graph: Sparse) -> Floats:
         _add_columns(columns[edges], values[edges], sums := np.zeros(width))
         return sums
 
-    cells = max(8 * width, 2 * KERNEL_CELLS)
-    return sum(map_blocks(add, (len(columns), 1), cells), np.zeros(width))
+    return column_totals(add, len(columns), width)
 
 
 @kernel

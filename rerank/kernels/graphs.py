@@ -1,5 +1,6 @@
 """Sparse graphs over items: from ranked lists, transposed, and read back at the listed items."""
 
+from collections.abc import Callable
 from functools import reduce
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -115,11 +116,15 @@ def _counts(columns: Items, width: int) -> Ints:
     return counts
 
 
+def column_totals(add: Callable[[slice], Array], edges: int, width: int) -> Array:
+    """The sum of `add` over runs of edges, which are long enough to outweigh their totals."""
+    parts = map_blocks(add, (edges, 1), max(8 * width, 2 * KERNEL_CELLS))
+    return reduce(np.add, parts or [add(slice(0))])
+
+
 def column_counts(columns: Items, width: int) -> Ints:
     """How often each column occurs."""
-    cells = max(8 * width, 2 * KERNEL_CELLS)
-    parts = map_blocks(lambda edges: _counts(columns[edges], width), (len(columns), 1), cells)
-    return sum(parts, np.zeros(width, np.int64))
+    return column_totals(lambda edges: _counts(columns[edges], width), len(columns), width)
 
 
 @kernel
