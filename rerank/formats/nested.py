@@ -120,11 +120,15 @@ def _rows(path: str, stream: BufferedReader) -> Iterator[tuple[str, dict[str, fl
         raise FileError(path, None, _SHAPE)
     scanner.mark("{")
     while mark != "}":
-        if scanner.peek() != '"':
-            raise scanner.error(_SHAPE)
+        if (start := scanner.peek()) != '"':
+            stray = mark == "," and start == "}"
+            raise scanner.error("a comma follows the last query. Remove it." if stray else _SHAPE)
         query, _, row = scanner.value(), scanner.mark(":"), scanner.value()
-        if not isinstance(row, dict) or not {*map(type, row.values())} <= {float}:
+        if not isinstance(row, dict):
             raise scanner.error(_SHAPE)
+        if not {*map(type, row.values())} <= {float}:
+            item = next(item for item, value in row.items() if type(value) is not float)
+            raise scanner.error(f"{item!r} has no plain number for query {query!r}: {_SHAPE}")
         yield query, row
         mark = scanner.mark(",}")
     scanner.end()
