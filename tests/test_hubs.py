@@ -126,10 +126,32 @@ def test_assignment_breaks_ties_by_rank_and_never_by_item_number(seed):
     assert set(items[passed_over]) <= set(found[:, 0])
 
 
-@pytest.mark.parametrize("unit", [1e-310, 1e308])
+@pytest.mark.parametrize("unit", [1e-310, 1e300])
 def test_assignment_at_the_ends_of_the_floats(unit):
     ranking = Ranking([[0, 1], [0, 1]], unit * np.array([[1, 0.5], [1, -1]]), collection=False)
     assert rerank.refine(ranking, "assignment").items.tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("method", [*METHODS, "combsum"])
+def test_the_largest_floats_count_as_infinite(method):
+    masked = np.where(np.median(SCORES) < SCORES, SCORES, -np.inf)
+    masked[0, 0] = np.inf
+
+    def run(scores):
+        order = np.argsort(-masked, axis=1)
+        ranking = Ranking(order, np.take_along_axis(scores, order, 1), collection=False)
+        return (
+            rerank.fuse([ranking], method) if "comb" in method else rerank.refine(ranking, method)
+        ).items
+
+    assert np.array_equal(run(np.nan_to_num(masked)), run(masked))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("scores", [[[1e300, 1e300], [1e-300, 0]], [[5e-324, 0], [0, 0]]])
+def test_gaps_that_vanish_beside_the_scores(method, scores):
+    result = rerank.refine(Ranking([[0, 1], [1, 0]], scores, collection=False), method)
+    assert result.items.tolist() == [[0, 1], [1, 0]]
 
 
 @pytest.mark.parametrize("cost", [-1, np.nan, 1e30])

@@ -41,12 +41,11 @@ def assignment(ranking: Ranking) -> Ranking:
     Scores count to seven digits of their range.
     """
     scores, lead = finite_scores(ranking), 2 * np.arange(ranking.depth)
-    ends = scores[:, [0, -1]] / 2  # halves, whose differences cannot overflow
-    best, spread = ends.max(), np.ptp(ends) or 1
+    best, spread = scores[:, 0].max(), np.ptp(scores[:, [0, -1]]) or 1
 
     def costs(scores: Floats) -> Array:
         """Whole numbers that rise by at least 2, so that the earlier of tied items wins."""
-        whole = np.rint((best - scores / 2) / spread * 2**23 + (1 - lead))
+        whole = np.rint((best - scores) / spread * 2**23 + (1 - lead))
         return np.add(np.maximum.accumulate(whole, axis=1), lead, dtype=np.float32)
 
     matched = cheapest_matching(neighbour_graph(ranking, by_rows(costs, scores)))

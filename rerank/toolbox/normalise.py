@@ -9,6 +9,7 @@ from rerank.errors import RerankError
 from rerank.kernels.types import PADDING, Array, Floats
 from rerank.kernels.votes import Votes
 from rerank.ranking import Ranking
+from rerank.toolbox.scores import brought_in
 
 Norm = Literal["min-max", "max", "sum", "z-score", "distribution", "rank", "borda", "none"]
 
@@ -31,7 +32,7 @@ def normalise(ranking: Ranking, rows: slice | Array, norm: Norm) -> Floats:
     if norm == "rank" or ranking.scores is None:
         scores: Floats = 1 - np.arange(ranking.depth) / lengths
     else:
-        scores = _finite(ranking.scores[rows])
+        scores = brought_in(ranking.scores[rows], axis=1)
     if norm == "none" and ranking.scores is not None and ranking.score_kind == "distance":
         raise RerankError("distances cannot be fused with norm=none. Choose a normalisation.")
     if norm in ("rank", "none"):
@@ -52,16 +53,6 @@ def normalise(ranking: Ranking, rows: slice | Array, norm: Norm) -> Floats:
     deviation = np.sqrt((above * above * listed).sum(axis=1, keepdims=True) / lengths)
     z = _share(above, deviation, level=1, where=deviation > 0)
     return z if norm == "z-score" else 0.5 + z / 6
-
-
-def _finite(scores: Floats) -> Floats:
-    """Padding and infinities, brought in to the list's least and greatest finite score."""
-    if np.isfinite(scores[:, [0, -1]]).all():
-        return scores
-    finite = np.isfinite(scores)
-    low = scores.min(axis=1, keepdims=True, where=finite, initial=np.inf)
-    high = scores.max(axis=1, keepdims=True, where=finite, initial=-np.inf)
-    return np.where(low <= high, np.minimum(np.maximum(scores, low), high), 0)
 
 
 def _share(part: Floats, whole: Floats, *, level: float | Array, where: Array) -> Floats:

@@ -7,6 +7,8 @@ from rerank.kernels.rows import ordinals
 from rerank.kernels.types import PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
 
+_LARGEST = 1e300  # beyond it a score stands for infinity, as after `np.nan_to_num`
+
 
 def unit(vectors: Array) -> Array:
     """The vectors at length 1. Zero stays zero."""
@@ -19,22 +21,29 @@ def ratio(part: Array, whole: Array) -> Floats:
     return result
 
 
+def brought_in(scores: Floats, axis: int | None) -> Floats:
+    """Falling rows, with their infinities at the least and greatest finite score along an axis."""
+    if scores.size == 0 or abs(scores[:, [0, -1]]).max() <= _LARGEST:
+        return scores
+    finite = abs(scores) <= _LARGEST
+    low = scores.min(axis, keepdims=True, where=finite, initial=np.inf)
+    high = scores.max(axis, keepdims=True, where=finite, initial=-np.inf)
+    return np.asarray(scores.clip(np.where(low <= high, low, 0), np.where(low <= high, high, 0)))
+
+
 def finite_scores(ranking: Ranking) -> Floats:
     """The scores, with padding and infinities brought in to the least and greatest finite one."""
     if ranking.scores is None:
         raise ValueError('declare needs="scores" to use the scores')
-    if np.isfinite(ranking.scores[:, [0, -1]] if ranking.depth else 0).all():  # they are sorted
-        return ranking.scores
-    finite = np.isfinite(ranking.scores)
-    values = ranking.scores[finite] if finite.any() else np.zeros(1)
-    return np.asarray(ranking.scores.clip(values.min(), values.max()))
+    return brought_in(ranking.scores, axis=None)
 
 
 def temperature_unit(ranking: Ranking) -> float:
     """The mean gap between a query's best score and its 20th: a scale that any scores have."""
     scores, rows = finite_scores(ranking), np.flatnonzero(ranking.lengths)
     gaps = scores[rows, :1].reshape(-1) - scores[rows, ranking.lengths[rows].clip(max=20) - 1]
-    return float(gaps.sum() / max(1, len(gaps))) or 1.0
+    least = max(1e-290, 1e-100 * abs(scores[rows, :1]).max(initial=0))  # or quotients overflow
+    return float(max(gaps.sum() / max(1, len(gaps)), least)) if gaps.any() else 1.0
 
 
 def best_per_item(ranking: Ranking, k: int) -> Floats:
@@ -123,7 +132,8 @@ def starting_distances(ranking: Ranking, from_scores: bool) -> Array:
     """The ranks as float32, or the input's own distances if it has them and they are wanted."""
     if from_scores and ranking.scores is not None and ranking.score_kind == "distance":
         return np.asarray(-finite_scores(ranking), np.float32).clip(0)
-    return np.tile(np.arange(ranking.depth, dtype=np.float32), (len(ranking), 1))
+    ranks = np.arange(ranking.depth, dtype=np.float32)
+    return by_rows(np.asarray, np.broadcast_to(ranks, ranking.items.shape))
 
 
 def log_weights(k: int, depth: int) -> Floats:
