@@ -185,6 +185,8 @@ def test_a_run_is_ordered_by_score_then_id_and_not_by_rank(read):
         ('{"q": {"a": null}}', {}, "'a' has no plain number for query 'q'"),
         ('{"q": {"a": 1,\n"b": }}', {}, "line 2: this is not valid JSON"),
         ('{"q": {"a": 1, "a": 2}}', {}, "'a' occurs twice"),
+        ('{"q": {"a": "high"}}', {}, "a.txt, line 1: 'a' has no plain number for query 'q': exp"),
+        ('{"q": ["a"]}', {}, "a.txt, line 1: expected"),
         ('{"q": {"a": NaN}}', {}, "a.txt: the score is NaN"),
         (b"PAR1\x15junk", {}, "damaged"),
         (b"PK\x03\x04junk", {}, "damaged"),
