@@ -146,17 +146,19 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
     locks, buffer = {top: threading.Lock() for top in tops}, Scratch(side**2, np.float32)
 
     def writes(tile: tuple[int, int]) -> list[int]:
-        return [start for start in sorted(set(tile[: 1 + same])) if start in locks]
+        """The runs of our queries that a tile offers to, in the order of locking."""
+        return sorted(locks.keys() & (tile if same else tile[:1]))
 
     @lru_cache(len(tops) + 8)
     def screened(of_gallery: bool, start: int) -> Array:
         return (gallery if of_gallery else queries).screened(slice(start, start + side))
 
-    def screen(top: int, left: int) -> None:
+    def screen(tile: tuple[int, int]) -> None:
+        top, left = tile
         a, b = screened(same, top) * np.float32(-2), screened(True, left)
         products = np.matmul(a, b.T, out=buffer.array[: len(a) * len(b)].reshape(len(a), len(b)))
         mirrored = same and top != left
-        ours = writes((top, left))
+        ours = writes(tile)
         rows_at, columns_at = (at - rows.start if at in ours else count for at in (top, left))
         with ExitStack() as stack:
             for start in ours:
@@ -169,7 +171,7 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
         found.sort(axis=1)
         return found[:, :keep]
 
-    map_apart(lambda tile: screen(*tile), tiles, writes)
+    map_apart(screen, tiles, writes)
     return by_rows(best, keys, counts, out=keys[:, :keep])
 
 
