@@ -162,3 +162,11 @@ def test_tallies_leave_out_what_is_out_of_range():
     values = np.random.default_rng(0).integers(-3, 9, (5, 4, 6))
     expected = (values[..., None] == np.arange(6)).sum(axis=(1, 2))
     assert np.array_equal(graphs.tallies(values, 6), expected)
+
+
+def test_stacked_graphs():
+    a, b, _ = random_case(0, 0.3)
+    found = graphs.stacked([csr_array(a), csr_array(b).T])
+    assert np.array_equal(found.toarray(), np.vstack([a, b.T]).astype(np.float32))
+    with pytest.raises(ValueError, match="cannot stack"):
+        graphs.stacked([csr_array(a), csr_array(b)])

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import vstack
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import Graph, Rows, check_fit, rows_of
+from rerank.kernels.graphs import Graph, Rows, check_fit, rows_of, stacked
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 
@@ -87,7 +86,7 @@ def densest(graphs: Sequence[Graph], items: Items, hops: int, decay: float, size
     for graph in graphs:
         check_fit(items, graph.shape)
     layers, fading = (
-        rows_of(vstack(graphs, format="csr")),
+        rows_of(stacked(graphs)),
         (decay ** np.arange(-1.0, hops + 1)).clip(1e-30),
     )
     depths, gains, ties = (

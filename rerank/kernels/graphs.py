@@ -1,6 +1,6 @@
 """Sparse graphs over items: from ranked lists, transposed, and read back at the listed items."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from rerank.kernels.blocks import by_rows, map_blocks, thread_count
+from rerank.kernels.blocks import by_rows, map_blocks, map_ordered, thread_count
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.types import PADDING, Array, Ints, Items
 
@@ -49,6 +49,17 @@ def starts_of(lengths: Ints) -> Ints:
     return np.append(0, np.cumsum(lengths))
 
 
+def stacked(graphs: Sequence[Sparse]) -> Graph:
+    """Graphs of one width, each below the last."""
+    if len({graph.shape[1] for graph in graphs}) != 1:
+        raise ValueError(f"cannot stack {[graph.shape for graph in graphs]}")
+    old, *edges = zip(*map(rows_of, graphs), strict=True)
+    starts = starts_of(np.concatenate([np.diff(own) for own in old]))
+    each: Callable[..., Iterable[Array]] = map_ordered if starts[-1] > KERNEL_CELLS else map
+    columns, values = each(np.concatenate, edges)
+    return as_graph((starts, columns, values), graphs[0].shape[1])
+
+
 @kernel
 def _extremes(items: Items) -> tuple[int, int]:
     least, greatest = np.int32(0), np.int32(PADDING)
@@ -75,8 +86,12 @@ def _edges(items: Items, weights: Array, out_columns: Items, out_values: Array) 
 
 def list_rows(items: Items, weights: ArrayLike, *, copy: bool = False) -> Rows:
     """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge."""
-    given = np.broadcast_to(weights := np.asarray(weights, np.float32), items.shape)
-    if weights.all() and _bounds(items)[0] >= 0:
+    weights = np.atleast_2d(weights)
+    if weights.dtype != np.float32:
+        weights = by_rows(np.asarray, weights, out=np.empty(weights.shape, np.float32))
+    given = np.broadcast_to(weights, items.shape)
+    no_zeros = all(map_blocks(lambda rows: weights[rows].all(), weights.shape, KERNEL_CELLS))
+    if no_zeros and _bounds(items)[0] >= 0:
         columns = by_rows(np.asarray, items) if copy or not items.flags.c_contiguous else items
         starts = np.arange(len(items) + 1) * items.shape[1]
         return starts, columns.ravel(), by_rows(np.asarray, given).ravel()

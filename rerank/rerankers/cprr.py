@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import vstack
 
 from rerank import Count, Ranking, fuser, reranker
 from rerank.toolbox import Array, Items, by_rows, pooled
@@ -13,6 +12,7 @@ from rerank.toolbox.graphs import (
     neighbour_graph,
     sampled_product,
     scaled,
+    stacked,
     tamed,
 )
 
@@ -22,8 +22,8 @@ def _references(ranking: Ranking, k: int, items: Items) -> Array:
     weights = k - np.arange(min(k, ranking.depth))
     near = neighbour_graph(ranking, weights)
     back = scaled(neighbour_graph(ranking, weights * (weights < k)).T)
-    both, cut = vstack([near, back]), tamed(back, ranking)  # stacked, one product gives the sum
-    scores = sampled_product(both.T, both if cut.nnz == back.nnz else vstack([near, cut]), items)
+    both, cut = stacked([near, back]), tamed(back, ranking)  # one product then gives the sum
+    scores = sampled_product(both.T, both if cut.nnz == back.nnz else stacked([near, cut]), items)
     if k * k * (len(ranking) + k) >= 2**28:
         return scores
     return by_rows(np.asarray, scores, out=scores.view(np.int32))  # whole numbers sort faster

@@ -1,7 +1,7 @@
 """Expanded cross neighbourhoods."""
 
 import numpy as np
-from scipy.sparse import hstack, vstack
+from scipy.sparse import hstack
 
 from rerank import Count, Ranking, reranker
 from rerank.toolbox.graphs import (
@@ -11,6 +11,7 @@ from rerank.toolbox.graphs import (
     neighbour_graph,
     product,
     split_product,
+    stacked,
     summed,
     tamed,
 )
@@ -34,5 +35,5 @@ def ecn(ranking: Ranking, *, k: Count = 25, t: Count = 3, q: Count = 8) -> Ranki
     first, second = (neighbour_graph(ranking, ranks[: size + 1] > 0) for size in (t, q))
     expanded = product(product(first, summed([identity(ranking), second])), lists)
     left = hstack([expanded, lists], format="csr")
-    right = vstack([tamed(lists.T, ranking), tamed(expanded.T, ranking)], format="csr")
+    right = stacked([tamed(lists.T, ranking), tamed(expanded.T, ranking)])
     return extend(ranking, *split_product(left, right, ranking.items))

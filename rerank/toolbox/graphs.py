@@ -21,6 +21,7 @@ from rerank.kernels.graphs import (
     as_graph,
     list_rows,
     sample,
+    stacked,
 )
 from rerank.kernels.matching import cheapest_matching
 from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
@@ -71,6 +72,7 @@ __all__ = [
     "shared_levels",
     "shrink",
     "split_product",
+    "stacked",
     "strongest",
     "summed",
     "swept_product",
