@@ -120,7 +120,7 @@ def test_colons_in_names_and_classes(files, names, labels):
     [
         (Classes("abcdef", "xxyyzz"), "map", "--lists"),
         (Classes.from_labels("xxyyz"), "map", "item 5 has no class"),
-        (Classes("0123450", "xxyyzzy"), "map", "two values"),
+        (Qrels("0", "7", [1]), "map", "no item is judged"),
         (Qrels("q", "d", [1]), "map", "no query is judged"),
         (Qrels("0", "d", [1]), "map", "--lists"),
         (Classes.from_labels("xxyyzz"), "p", "p needs k"),
@@ -140,7 +140,7 @@ def test_truths_and_metrics_that_do_not_fit(truth, metrics, cause):
         (rerank.read_lists, "a\nb\na\n", "line 3: the name 'a' occurs twice"),
         (rerank.read_qrels, "q 0 a 1\nq 0 b\n", "line 2: expected 4 fields"),
         (rerank.read_qrels, "q 0 a 1\nq 0 a 0\n", "line 2: 'a' has two grades"),
-        (rerank.read_qrels, "q 0 a 0.5\n", "line 1: the grade 0.5"),
+        (rerank.read_qrels, "q 0 a 1e30\n", "line 1: the grade 1e.30 is too large"),
         (rerank.read_answers, "id,answer\nq1,a b\n", "exactly one answer"),
     ],
 )

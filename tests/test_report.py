@@ -113,7 +113,7 @@ def test_class_means_count_every_query():
 
 def test_curves_are_the_metrics_of_the_same_name():
     ranking, classes = ragged(collection(depth=30)), Classes.from_labels(blobs()[1])
-    found = curves(classes.judge(ranking, Rules()), ranking.depth)
+    found = curves(classes.judge(ranking, Rules()), ranking)
     for curve, metrics in [
         (found.interpolated, [f"iprec:recall={recall}" for recall in RECALLS]),
         (found.precision, [f"p@{k}" for k in range(1, 31)]),

@@ -11,7 +11,7 @@ import rerank
 from rerank import Ranking, RerankError
 from rerank.cli import display, scores
 from rerank.cli.options import FILE, Output, gather
-from rerank.evaluation import Evaluation, metric_steps
+from rerank.evaluation import Evaluation, metric_steps, shared_rules
 from rerank.evaluation.judged import Rules, Truth
 
 NO_TRUTH = "give the truth: --classes FILE, --qrels FILE or --answers FILE."
@@ -23,7 +23,7 @@ class Scoring:
     qrels: str | None
     answers: str | None
     metrics: str | None
-    relevance_level: int | None
+    relevance_level: float | None
     exclude_self: bool
     query_classes: str | None
     cameras: str | None
@@ -49,17 +49,30 @@ class Scoring:
         return next((read(path) for path, read in given), self.known)
 
     def score(self, rankings: Sequence[Ranking]) -> list[Evaluation]:
-        """One evaluation for each Ranking, or none if there is no truth."""
+        """One evaluation for each Ranking, or none if there is no truth.
+
+        A command prints one table, so the rules also suit the rankings that it scored earlier.
+        """
         if (truth := self.truth) is None:
             return []
         display.stage("Scoring")
-        return [rerank.evaluate(r, truth, self.metrics, **vars(self.rules)) for r in rankings]
+        earlier_note = shared_rules(self.scored, truth, self.rules)[1]
+        self.scored.extend(rankings)
+        rules, note = shared_rules(self.scored, truth, self.rules)
+        if note and not earlier_note:
+            display.notes([note])
+        return [rerank.evaluate(r, truth, self.metrics, **vars(rules)) for r in rankings]
+
+    @functools.cached_property
+    def scored(self) -> list[Ranking]:
+        """The rankings in the table so far."""
+        return []
 
     @functools.cached_property
     def rules(self) -> Rules:
         paths = self.query_classes, self.cameras, self.query_cameras
         labels = (None if path is None else rerank.read_classes(path) for path in paths)
-        return Rules(self.exclude_self, self.relevance_level or 1, *labels)
+        return Rules(self.exclude_self, self.relevance_level, *labels)
 
     @property
     def has_truth(self) -> bool:
@@ -79,10 +92,12 @@ def _check_metrics(metrics: str) -> None:
 truth_options = gather(
     "scoring",
     Scoring,
-    click.option("--classes", type=FILE, help="Score against name:class lines."),
+    click.option(
+        "--classes", type=FILE, help="Score against name:class lines; a name may have several."
+    ),
     click.option("--qrels", type=FILE, help="Score against TREC judgments."),
     click.option(
-        "--answers", type=FILE, help="Score against query,item rows: one right item each."
+        "--answers", type=FILE, help="Score against each query's right items, as Kaggle does."
     ),
     click.option(
         "--metrics",
@@ -91,17 +106,19 @@ truth_options = gather(
         callback=lambda context, option, lists: ",".join(lists) or None,
         help="Such as map,p@20.  [default: suits the truth]",
     ),
-    click.option(
-        "--exclude-self", is_flag=True, help="With --classes, a query is not its own hit."
-    ),
+    click.option("--exclude-self", is_flag=True, help="Drop each query from its own list."),
     click.option(
         "--relevance-level",
-        type=click.IntRange(1),
-        metavar="N",
-        help="The lowest relevant grade.  [default: 1]",
+        type=click.FloatRange(0, min_open=True),
+        metavar="GRADE",
+        help="The lowest relevant grade.  [default: any above 0]",
     ),
     click.option("--query-classes", type=FILE, help="The queries' classes, if not in --classes."),
-    click.option("--cameras", type=FILE, help="name:camera lines, to ignore same-camera matches."),
+    click.option(
+        "--cameras",
+        type=FILE,
+        help="name:camera lines, to ignore same-camera matches and class -1.",
+    ),
     click.option("--query-cameras", type=FILE, help="The queries' cameras, if not in --cameras."),
 )
 
@@ -110,7 +127,10 @@ def deliver(
     result: Ranking, label: str, before: dict[str, Evaluation], output: Output, scoring: Scoring
 ) -> None:
     """Write a command's result and, given a truth, show its scores below those of the inputs."""
+    inputs = list(scoring.scored)
     after = scoring.score([result])
+    if inputs and any(row.convention != after[0].convention for row in before.values()):
+        before = dict(zip(before, scoring.score(inputs), strict=True))  # the result set the rules
     output.write(result)
     show_change(before, label, after)
 

@@ -1,34 +1,105 @@
 """Judging by class, with UDLF's conventions: every item of the query's class is relevant."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
 from rerank.errors import RerankError
-from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
-from rerank.kernels.rows import descending, take_rows
-from rerank.kernels.types import PADDING, Bools, Ints
-from rerank.ranking import Ranking
-from rerank.ranking.names import Names, positions, take, unite
+from rerank.evaluation.judged import (
+    UNJUDGED,
+    Judge,
+    Judged,
+    Outline,
+    Rules,
+    closed_up,
+    counted_places,
+)
+from rerank.evaluation.labels import Labels
+from rerank.evaluation.sharing import Sharing, count_sharing
+from rerank.kernels.types import PADDING, Bools, Ints, Items
+from rerank.ranking.names import Names, matches, positions, take, unite
 
-if TYPE_CHECKING:
-    from rerank.evaluation.classes import Classes
+_JUNK = r"^-0*1(\.0*)?([eE][+-]?0+)?$"  # Market-1501's identity -1, however it was printed
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClassJudge(Judge):
-    """A Judge that may pass over results: `ignored` marks their places in a block's lists."""
-
-    ignored: Callable[[slice | Ints], Bools]
-
-
-def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> ClassJudge:
-    if rules.relevance_level != 1:
+def judge_by_class(ranking: Outline, classes: Labels, rules: Rules) -> Judge:
+    if rules.relevance_level not in (None, 1):
         raise RerankError("--relevance-level goes with --qrels.")
+    gallery, queries, own = _sides(ranking, classes, rules)
+    query_classes = rules.query_classes or classes
+    of_items = classes.sets_of(gallery)
+    of_queries = (
+        of_items
+        if queries is gallery and query_classes is classes
+        else query_classes.sets_of(queries)
+    )
+    labels, (item_codes, query_codes) = unite([of_items.labels, of_queries.labels])
+    of_items = replace(of_items, labels=labels, codes=item_codes[of_items.codes])
+    of_queries = replace(of_queries, labels=labels, codes=query_codes[of_queries.codes])
+
+    by_camera = rules.cameras is not None
+    exclude_self = rules.exclude_self or ranking.omits_query
+    junk = np.zeros(len(gallery), bool)
+    if by_camera:
+        junk[of_items.owners[matches(labels, _JUNK)[of_items.codes]]] = True
+    sound = of_items.take(np.flatnonzero(~junk)) if junk.any() else of_items
+    relevant = count_sharing(sound, of_queries)
+    irrelevant = len(sound) - relevant
+    if rules.cameras is not None:
+        cameras = rules.cameras.of(gallery), (rules.query_cameras or rules.cameras).of(queries)
+        item_camera, query_camera = unite(cameras)[1]
+        relevant -= count_sharing(sound, of_queries, groups=(item_camera[~junk], query_camera))
+    elif exclude_self:
+        relevant -= (own >= 0) & (of_queries.sizes > 0)
+    rows = np.flatnonzero(relevant)
+    if len(rows) == 0:
+        raise RerankError("no query has a possible match. Check the classes, and any cameras.")
+    sharing = Sharing(of_items, of_queries)
+
+    def ignored(block: Ints, lists: Items) -> Bools:
+        asked = rows[block]
+        dropped = np.zeros(lists.shape, bool)
+        if by_camera:
+            same_camera = item_camera.take(lists, mode="wrap") == query_camera[asked, None]
+            dropped = (same_camera & sharing.hits(asked, lists)) | junk.take(lists, mode="wrap")
+        elif exclude_self:
+            dropped = lists == own[asked, None]
+        return np.asarray(dropped & (lists != PADDING))
+
+    def judged(block: Ints, lists: Items) -> Judged:
+        asked, dropped = rows[block], ignored(block, lists)
+        grades = sharing.hits(asked, lists).view(np.int8)
+        grades[lists == PADDING] = UNJUDGED
+        grades, lengths = closed_up(grades, dropped, UNJUDGED), counted_places(lists, dropped)
+        return Judged(grades, lengths, relevant[asked], irrelevant[asked], capped=True)
+
+    counts = {
+        "queries without a match in the gallery, left out": len(queries) - len(rows),
+        "junk items, of class -1, ignored": np.count_nonzero(junk),
+    }
+    notes = tuple(f"{what}: {count}" for what, count in counts.items() if count)
+    rule = "the query is left out" if exclude_self else "the query counts as a hit"
+    if by_camera or rules.query_classes or (own.max() < 0 and not exclude_self):
+        rule = "queries against a gallery" + ", ignoring same-camera matches" * by_camera
+    convention = f"classes, as in UDLF: {rule}; map@k divides by min(k, class size)"
+    several = classes.split_for(gallery).several or query_classes.split_for(queries).several
+    if several:
+        convention = f"labels, where sharing one is a hit: {rule}; map@k divides by min(k, matches)"
+    kept = of_queries.take(rows)
+    return Judge(
+        judged,
+        ignored,
+        take(queries, rows),
+        rows,
+        convention,
+        kept.joined(),
+        notes,
+        label_sets=kept if several else None,
+    )
+
+
+def _sides(ranking: Outline, classes: Labels, rules: Rules) -> tuple[Names, Names, Ints]:
+    """The gallery, which starts with the ranking's items; the queries; and each one's own item."""
     items = _item_names(ranking, classes)
     queries = _query_names(ranking, items, rules)
     # Queries with classes of their own are not gallery items, whatever their names.
@@ -45,68 +116,10 @@ def judge_by_class(ranking: Ranking, classes: Classes, rules: Rules) -> ClassJud
         gallery = unite(
             [items, take(everyone, np.flatnonzero(~np.broadcast_to(asking, len(everyone))))]
         )[0]
-
-    of_items = classes.of(gallery)
-    of_queries = of_items[: len(items)] if same else (rules.query_classes or classes).of(queries)
-    labels, (item_class, query_class) = unite([of_items, of_queries])
-    relevant = np.bincount(item_class, minlength=len(labels))[query_class]
-    irrelevant = len(gallery) - relevant
-    exclude_self = rules.exclude_self or ranking.omits_query
-    rows, notes, shots = np.arange(len(queries)), [], None
-    if rules.cameras is not None:
-        cameras = rules.cameras.of(gallery), (rules.query_cameras or rules.cameras).of(queries)
-        item_camera, query_camera = unite(cameras)[1]
-        # A shot is one class seen by one camera.
-        shots = (
-            item_camera * np.int64(len(labels)) + item_class,
-            query_camera * np.int64(len(labels)) + query_class,
-        )
-        relevant -= _count(*shots)
-    elif exclude_self:
-        relevant -= own >= 0
-    if (shots is not None or rules.query_classes) and not relevant.all():
-        rows = np.flatnonzero(relevant)
-        notes.append(
-            f"queries without a match in the gallery, left out: {len(queries) - len(rows)}"
-        )
-        if len(rows) == 0:
-            raise RerankError("no query has a match in the gallery. Check the classes and cameras.")
-
-    def ignored(block: slice | Ints) -> Bools:
-        asked = rows[block]
-        lists = ranking.items[asked]
-        dropped: Bools = lists == PADDING
-        if shots is not None:
-            dropped |= shots[0].take(lists, mode="wrap") == shots[1][asked, None]
-        elif exclude_self:
-            dropped |= lists == own[asked, None]
-        return dropped
-
-    def judged(block: slice | Ints) -> Judged:
-        asked = rows[block]
-        lists, dropped = ranking.items[asked], ignored(block)
-        grades = (item_class.take(lists, mode="wrap") == query_class[asked, None]).view(np.int8)
-        grades[dropped] = UNJUDGED
-        if shots is not None or exclude_self:
-            grades = take_rows(grades, descending(~dropped))
-        lengths = lists.shape[1] - np.count_nonzero(dropped, axis=1)
-        return Judged(grades, lengths, relevant[asked], irrelevant[asked], capped=True)
-
-    rule = "the query is left out" if exclude_self else "the query counts as a hit"
-    if shots is not None or own.max() < 0:
-        rule = "queries against a gallery" + ", ignoring same-camera matches" * (shots is not None)
-    convention = f"classes, as in UDLF: {rule}; map@k divides by min(k, class size)"
-    kept, their_classes = take(queries, rows), take(labels, query_class[rows])
-    return ClassJudge(judged, kept, rows, convention, their_classes, tuple(notes), ignored=ignored)
+    return gallery, queries, own
 
 
-def _count(among: Ints, wanted: Ints) -> Ints:
-    """How often each wanted value occurs."""
-    ordered = np.sort(among)
-    return np.searchsorted(ordered, wanted, side="right") - np.searchsorted(ordered, wanted)
-
-
-def _item_names(ranking: Ranking, classes: Classes) -> Names:
+def _item_names(ranking: Outline, classes: Labels) -> Names:
     if ranking.item_names is not None:
         return ranking.item_names
     numbers = classes.numbers("--lists")
@@ -115,7 +128,7 @@ def _item_names(ranking: Ranking, classes: Classes) -> Names:
     return numbers[: ranking.n_items] if ranking.collection else numbers
 
 
-def _query_names(ranking: Ranking, items: Names, rules: Rules) -> Names:
+def _query_names(ranking: Outline, items: Names, rules: Rules) -> Names:
     if ranking.query_names is not None:
         return ranking.query_names
     if rules.query_classes is None and not ranking.numbered:

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from rerank.kernels.types import Array, Bools, Floats, Ints
-from rerank.ranking import Ranking
+from rerank.evaluation.label_sets import LabelSets
+from rerank.evaluation.labels import Labels
+from rerank.kernels.rows import descending, take_rows
+from rerank.kernels.types import PADDING, Array, Bools, Floats, Ints, Items
 from rerank.ranking.names import Names
-
-if TYPE_CHECKING:
-    from rerank.evaluation.classes import Classes
 
 UNJUDGED = -1
 
@@ -22,10 +21,10 @@ class Rules:
     """What `evaluate` was told besides the truth."""
 
     exclude_self: bool = False
-    relevance_level: int = 1
-    query_classes: "Classes | None" = None
-    cameras: "Classes | None" = None
-    query_cameras: "Classes | None" = None
+    relevance_level: float | None = None
+    query_classes: Labels | None = None
+    cameras: Labels | None = None
+    query_cameras: Labels | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Judged:
     """The judged lists of a block of queries.
 
     Attributes:
-        grades: Queries × depth: each result's grade. Unjudged results and padding have -1.
+        grades: Queries × depth: each result's grade, which may be a fraction. Unjudged results
+            and padding have -1.
         lengths: Per query: the length of its list.
         relevant: Per query: how many relevant items exist, found or not.
         irrelevant: Per query: how many items are judged not relevant.
@@ -48,7 +48,7 @@ class Judged:
     irrelevant: Ints
     best_grades: Array | None = None
     capped: bool = False
-    level: int = 1
+    level: float = 1
 
     @cached_property
     def hits(self) -> Bools:
@@ -73,16 +73,50 @@ class Judged:
         return np.minimum(self.relevant, k) if self.capped and k is not None else self.relevant
 
 
+class Outline(Protocol):
+    """What a truth may know of a Ranking: everything but its lists."""
+
+    @property
+    def query_names(self) -> Names | None: ...
+    @property
+    def item_names(self) -> Names | None: ...
+    @property
+    def n_items(self) -> int: ...
+    @property
+    def collection(self) -> bool: ...
+    @property
+    def numbered(self) -> bool: ...
+    @property
+    def omits_query(self) -> bool: ...
+    def __len__(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Judge:
-    """A ground truth lined up with one Ranking. `rows` has each judged query's row, or -1."""
+    """A ground truth lined up with one Ranking's outline.
 
-    judged: Callable[[slice | Ints], Judged]
+    Both functions take some judged queries' numbers and their lists, of any width. A -1 amid a
+    list is a place that is taken and earns nothing.
+
+    Attributes:
+        judged: Judges the lists, after closing them up over what is ignored.
+        ignored: Marks the results that count neither way.
+        queries: The ids of the judged queries.
+        rows: Each one's row in the Ranking, or -1.
+        convention: How the figures are defined.
+        classes: The queries' classes, if those are the truth.
+        notes: What the user should know, such as how many queries were left out.
+        label_sets: The queries' labels, where an item may have several.
+    """
+
+    judged: Callable[[Ints, Items], Judged]
+    ignored: Callable[[Ints, Items], Bools]
     queries: Names
     rows: Ints
     convention: str
     classes: Names | None = None
     notes: tuple[str, ...] = ()
+    label_sets: LabelSets | None = None
 
 
 class Truth(Protocol):
@@ -91,4 +125,20 @@ class Truth(Protocol):
     @property
     def default_metrics(self) -> tuple[str, ...]: ...
 
-    def judge(self, ranking: Ranking, rules: Rules) -> Judge: ...
+    def judge(self, ranking: Outline, rules: Rules) -> Judge: ...
+
+
+def closed_up(values: Array, ignored: Bools, fill: int) -> Array:
+    """Each row without its ignored cells: the rest move up, and `fill` follows."""
+    if not ignored.any():
+        return values
+    return take_rows(np.where(ignored, fill, values), descending(~ignored))
+
+
+def counted_places(lists: Items, ignored: Bools) -> Ints:
+    """The length of each list: its places down to its last result, less the ignored ones."""
+    lengths = np.full(len(lists), lists.shape[1])
+    short = np.flatnonzero(lists[:, -1:] == PADDING)
+    places = np.arange(1, lists.shape[1] + 1, dtype=np.int32)
+    lengths[short] = ((lists[short] != PADDING) * places).max(axis=1, initial=0)
+    return lengths - np.count_nonzero(ignored, axis=1) if ignored.any() else lengths

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from rerank.errors import RerankError, suggest
-from rerank.evaluation import Evaluation
+from rerank.evaluation.results import Evaluation
 from rerank.kernels.types import Floats
 from rerank.ranking.names import positions
 
@@ -71,6 +71,13 @@ def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Dif
     if test not in get_args(Test):
         raise RerankError(f"there is no test {test!r}. {suggest(test, get_args(Test))}")
     labels, first = list(evaluations), next(iter(evaluations.values()))
+    for label, evaluation in evaluations.items():
+        if evaluation.convention != first.convention:
+            raise RerankError(
+                f"{labels[0]} and {label} were scored under different conventions: "
+                f"{first.convention!r} and {evaluation.convention!r}. Score them alike; if only "
+                "one's lists omit their query, give --exclude-self."
+            )
     rows = [positions(first.queries, evaluation.queries) for evaluation in evaluations.values()]
     if any(len(e.queries) != len(first.queries) for e in evaluations.values()) or np.min(rows) < 0:
         raise RerankError("only inputs with the same queries can be compared. Give --test none.")

@@ -9,9 +9,9 @@ import numpy as np
 from rerank import registry
 from rerank.alignment import align
 from rerank.errors import RerankError
-from rerank.evaluation import Scorer, checked_metrics
-from rerank.evaluation.judged import Rules, Truth
-from rerank.kernels.types import Floats, Ints
+from rerank.evaluation.judged import Judged, Rules, Truth
+from rerank.evaluation.scorer import Scorer, checked_metrics, lists_in, shared_rules
+from rerank.kernels.types import PADDING, Floats, Ints
 from rerank.pipeline import DEFAULT_RERANKER, Chain, plan, run_chain, trim
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
@@ -93,8 +93,8 @@ class Trials:
 
     def __init__(self, rankings: Sequence[Ranking], task: Task) -> None:
         self.inputs = align([trim(ranking, task.depth) for ranking in rankings])
-        self._task = task
-        self.judge = task.truth.judge(self.inputs[0], task.rules)
+        self._task = replace(task, rules=shared_rules(self.inputs, task.truth, task.rules)[0])
+        self.judge = task.truth.judge(self.inputs[0], self._task.rules)
 
     def scores(self, ranking: Ranking) -> Floats:
         """Each query's value, weighted so that their mean is the metric's."""
@@ -106,11 +106,14 @@ class Trials:
     def fit(self, step: Step, queries: Ints) -> Fitted:
         assert step.method.fit is not None
         queries = queries[self.judge.rows[queries] >= 0]
-        training = Training(
-            self.inputs,
-            self.judge.rows[queries],
-            lambda ranking: self._task.truth.judge(ranking, self._task.rules).judged(queries),
-        )
+
+        def judged(ranking: Ranking) -> Judged:
+            judge = self._task.truth.judge(ranking, self._task.rules)
+            lists = lists_in(ranking, judge.rows[queries])
+            # Ignored results keep their places, so that a hit stays in its item's column.
+            return judge.judged(queries, np.where(judge.ignored(queries, lists), PADDING, lists))
+
+        training = Training(self.inputs, self.judge.rows[queries], judged)
         names = [ranking.origin.file_name for ranking in self.inputs]
         values = step.method.fit(training, **step.settings_for(step.method.fit))
         return Fitted([step.spec], [np.asarray(row, np.float64) for row in values], names)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rerank.evaluation.judged import Judge, Judged
+from rerank.evaluation.scorer import lists_in
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import pad_rows, take_rows
 from rerank.kernels.types import Array, Floats
+from rerank.ranking import Ranking
 from rerank.report.study import Study
 from rerank.toolbox import ratio
 
@@ -77,8 +79,7 @@ def charts(study: Study) -> list[Chart]:
 
 def _quality(study: Study) -> list[Chart]:
     found = [
-        curves(judge, ranking.depth)
-        for judge, ranking in zip(study.judges, study.rankings, strict=True)
+        curves(judge, ranking) for judge, ranking in zip(study.judges, study.given, strict=True)
     ]
 
     def chart(title: str, caption: str, x: str, y: str) -> Chart:
@@ -110,15 +111,17 @@ def _spread(title: str, caption: str, values: Floats, *, falling: bool) -> Chart
     return Chart(title, caption, "% of queries", lines)
 
 
-def curves(judge: Judge, depth: int) -> Curves:
+def curves(judge: Judge, ranking: Ranking) -> Curves:
+    queries = np.arange(len(judge.queries))
+
     def sums(block: slice) -> tuple[Array, Array, Array, int]:
-        judged = judge.judged(block)
+        judged = judge.judged(queries[block], lists_in(ranking, judge.rows[block]))
         found = np.cumsum(judged.hits[:, :_DEEPEST], axis=1)
         recall = ratio(np.ones(len(found)), judged.relevant)[:, None] * found
         most = int(judged.relevant.max())
         return _interpolated(judged).sum(axis=0), found.sum(axis=0), recall.sum(axis=0), most
 
-    *totals, most = zip(*map_blocks(sums, (len(judge.queries), depth), 1 << 18), strict=True)
+    *totals, most = zip(*map_blocks(sums, (len(queries), ranking.depth), 1 << 18), strict=True)
     interpolated, found, recall = (np.sum(part, axis=0) / len(judge.queries) for part in totals)
     return Curves(interpolated, found / np.arange(1, len(found) + 1), recall, max(most))
 

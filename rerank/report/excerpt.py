@@ -107,9 +107,8 @@ class Excerpt:
         charted = np.sort(by_interest(means[0])[:_MOST_CLASSES])
         if left := len(labels) - len(charted):
             self.notes.append(f"classes left out of their chart, none at either end: {left:,}")
-        names, (_, of_queries, _) = unite(
-            [take(labels, charted), take(study.classes, chosen), of := study.truth.of(self._items)]
-        )
+        of = study.truth.sets_of(self._items).joined()
+        names, (_, of_queries, _) = unite([take(labels, charted), take(study.classes, chosen), of])
         of_names = np.resize(positions(of, names), len(self._names))
         of_names[self._asking] = of_queries
         return {

@@ -29,7 +29,7 @@ def render(
 ) -> tuple[bytes, list[str]]:
     """The page, of less than `size` bytes, and its notes."""
     template, context = _environment().get_template("page.html"), _context(study, test, title)
-    notes = [
+    notes = study.notes + [
         f"{label}: {note}"
         for label, evaluation in zip(study.labels, study.evaluations, strict=False)
         for note in evaluation.notes

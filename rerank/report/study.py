@@ -7,19 +7,19 @@ import numpy as np
 
 from rerank.alignment import align
 from rerank.errors import RerankError
-from rerank.evaluation import evaluate
-from rerank.evaluation.by_class import ClassJudge
-from rerank.evaluation.judged import UNJUDGED, Rules, Truth
+from rerank.evaluation import evaluate, shared_rules
+from rerank.evaluation.judged import UNJUDGED, Rules, Truth, closed_up
 from rerank.evaluation.qrels import Answers
+from rerank.evaluation.scorer import lists_in
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.rows import descending, ranks_in, shared_by_depth, take_rows
+from rerank.kernels.rows import ranks_in, shared_by_depth
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.ranking import Ranking
 from rerank.ranking.names import Names, as_names, positions, take, unite
 from rerank.report.paths import displayed
 
-MISS, HIT = 0, 1
-"""Marks, beside UNJUDGED. A hit's mark is its grade."""
+MISS = 0
+"""A mark, beside UNJUDGED. A hit's mark is its grade."""
 
 
 class Lists(NamedTuple):
@@ -34,7 +34,7 @@ class Lists(NamedTuple):
     """
 
     items: Items
-    marks: Ints
+    marks: Array
     before: Ints
     first_hit: Ints
     relevant: Ints
@@ -44,6 +44,8 @@ class Study:
     """Rankings and their scores over one numbering of queries and of items.
 
     Attributes:
+        given: The inputs as they came, which is how `judges` number them.
+        notes: What holds for all of them.
         queries: The judged queries' ids or, without a truth, all of them.
         metrics: The names of the values that each query has.
         values: Metrics × inputs × queries; NaN where an input was not judged on a query.
@@ -59,6 +61,8 @@ class Study:
         top: int,
     ) -> None:
         self.labels, given = displayed(as_names(rankings)), list(rankings.values())
+        rules, note = shared_rules(given, truth, rules)
+        self.given, self.notes = given, [note] if note else []
         self.truth, self.rules, self.asked_metrics = truth, rules, metrics
         if len(set(self.labels)) < len(given):
             raise RerankError("two inputs have one name. Give each its own.")
@@ -112,7 +116,7 @@ class Study:
 
     def answers(self, queries: Ints) -> Names | None:
         """These queries' right items, where each has just one."""
-        if not isinstance(truth := self.truth, Answers):
+        if not isinstance(truth := self.truth, Answers) or truth.several:
             return None
         return take(truth.item_names, truth.items[np.argsort(truth.queries)][queries])
 
@@ -121,7 +125,7 @@ class Study:
             judged = [self._judged(at, queries[block]) for at in range(len(self.rankings))]
             baseline, parts = judged[0][0], []
             for items, marks, relevant in judged:
-                shown, hits = _widened(items, self.top, PADDING), marks >= HIT
+                shown, hits = _widened(items, self.top, PADDING), marks > MISS
                 ranks = ranks_in(baseline, shown)
                 before = np.where(ranks == ABSENT, -1, ranks) + 1
                 first_hit = (hits.argmax(axis=1) + 1) * hits.any(axis=1)
@@ -131,17 +135,16 @@ class Study:
         blocks = map_blocks(work, (len(queries), self.depth), cells=1 << 18)
         return Lists(*(np.concatenate(part, axis=1) for part in zip(*blocks, strict=True)))
 
-    def _judged(self, at: int, queries: Ints) -> tuple[Items, Ints, Ints]:
+    def _judged(self, at: int, queries: Ints) -> tuple[Items, Array, Ints]:
         """One input's whole lists as they were scored, their marks, and their relevant counts."""
         rows = self._rows[at][queries]
-        items = np.where(rows[:, None] >= 0, self.rankings[at].items[rows], PADDING)
+        items = lists_in(self.rankings[at], rows)
         if not self.judges:
             return items, np.zeros_like(items), np.zeros_like(rows)
         judge, asked = self.judges[at], self._judged_as[at][queries]
-        if isinstance(judge, ClassJudge):
-            kept = ~judge.ignored(asked)
-            items = take_rows(np.where(kept, items, PADDING), descending(kept))
-        judged = judge.judged(asked)
+        lists = lists_in(self.given[at], np.where(asked >= 0, judge.rows[asked], PADDING))
+        items = closed_up(items, judge.ignored(asked, lists), PADDING)
+        judged = judge.judged(asked, lists)
         unknown = (judged.grades == UNJUDGED) & (not isinstance(self.truth, Answers))
         marks = np.where(judged.hits, judged.grades, np.where(unknown, UNJUDGED, MISS))
         return items, np.where(items == PADDING, MISS, marks), judged.relevant * (asked >= 0)

@@ -107,7 +107,8 @@ def valid_output(subject: Subject) -> str:
 def input_unchanged(subject: Subject) -> str:
     sample = subject.ordinary.copy()
     if subject.kind == "metric" and isinstance(sample, Lists):
-        judged = sample.truth().judge(sample.views[0], Rules()).judged(slice(None))
+        judge = sample.truth().judge(sample.views[0], Rules())
+        judged = judge.judged(np.arange(len(judge.rows)), sample.views[0].items[judge.rows])
         parts = {
             f"judged.{key}": part for key, part in (vars(judged) | {"hits": judged.hits}).items()
         }

@@ -6,6 +6,7 @@ MODULES = {
     "cmc": "ranks",
     "dcg": "gain",
     "dcg-burges": "gain",
+    "err": "gain",
     "f1": "precision",
     "hit-rate": "ranks",
     "hits": "precision",

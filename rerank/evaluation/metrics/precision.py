@@ -1,5 +1,7 @@
 """Precision, recall and average precision."""
 
+from typing import Literal
+
 import numpy as np
 
 from rerank import Count, Judged, Share, metric
@@ -28,13 +30,17 @@ def recall(judged: Judged, *, k: Count | None = None) -> Floats:
 
 
 @metric(name="map")
-def average_precision(judged: Judged, *, k: Count | None = None) -> Floats:
+def average_precision(
+    judged: Judged, *, k: Count | None = None, divisor: Literal["expected", "found"] = "expected"
+) -> Floats:
     """Mean average precision: the precision at each relevant item, or 0 if it is not found.
 
     Args:
-        k: The cut-off, as in map@20. With classes, at most k items are then expected.
+        k: The cut-off, as in map@20. With classes or answers, at most k items are then expected.
+        divisor: The relevant items that are expected or, as in the hashing papers, those found.
     """
-    return ratio(judged.sum_over_hits(lambda rank, nth: nth / rank, k), judged.expected(k))
+    total = judged.sum_over_hits(lambda rank, nth: nth / rank, k)
+    return ratio(total, judged.expected(k) if divisor == "expected" else hits(judged, k=k))
 
 
 @metric

@@ -12,7 +12,7 @@ const queries = Array.from({ length: count }, (_, query) => query);
 const queryOf = new Map(queries.map((query) => [data.asking[query], query]));
 const compared = labels.length > 1;
 const pictured = Object.keys(pictures).length > 0;
-const graded = data.marks.some((mark) => mark > 1);
+const graded = data.marks.some((mark) => mark > 0 && mark !== 1);
 const tiled = pictured || names.every((name) => name.length <= 9);
 // Drawing costs the same however many queries there are.
 const perPage = Math.max(1, Math.min(10, Math.floor(800 / (labels.length * shown))));
