@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from sklearn.metrics import ndcg_score
 
 import rerank
 from rerank import Answers, Classes, Qrels, Ranking, RerankError
+from rerank.cli.truth import Scoring, deliver
 from rerank.evaluation import metric_steps, shared_rules
 from rerank.evaluation.judged import Rules
 from rerank.evaluation.tuning import Task, Trials
@@ -406,3 +408,13 @@ def test_one_table_has_one_convention(files, cli):
         rerank.compare(
             {"a": rerank.evaluate(whole, classes), "b": rerank.evaluate(without, classes)}
         )
+
+
+def test_a_result_that_omits_its_query_sets_the_rules_of_the_before_row(capsys):
+    whole, classes = Ranking(ITEMS), Classes.from_labels("aabbcc")
+    scoring = Scoring(None, None, None, "p@1", None, False, None, None, None, classes)
+    with click.Context(click.Command("refine")):
+        before = {"input": scoring.score([whole])[0]}
+        assert before["input"]["p@1"] == 1
+        deliver(whole.without_query(), "result", before, SimpleNamespace(write=id), scoring)
+    assert capsys.readouterr().err.count("0.8333") == 2

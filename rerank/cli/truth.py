@@ -129,7 +129,8 @@ def deliver(
     """Write a command's result and, given a truth, show its scores below those of the inputs."""
     inputs = list(scoring.scored)
     after = scoring.score([result])
-    if inputs and any(row.convention != after[0].convention for row in before.values()):
+    changed = any(row.convention != after[0].convention for row in before.values())
+    if changed and len(inputs) == len(before):
         before = dict(zip(before, scoring.score(inputs), strict=True))  # the result set the rules
     output.write(result)
     show_change(before, label, after)

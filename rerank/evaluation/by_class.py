@@ -5,16 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from rerank.errors import RerankError
-from rerank.evaluation.judged import (
-    UNJUDGED,
-    Judge,
-    Judged,
-    Outline,
-    Rules,
-    closed_up,
-    counted_places,
-)
+from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Outline, Rules
 from rerank.evaluation.labels import Labels
+from rerank.evaluation.places import closed_up, counted_places
 from rerank.evaluation.sharing import Sharing, count_sharing
 from rerank.kernels.types import PADDING, Bools, Ints, Items
 from rerank.ranking.names import Names, matches, positions, take, unite

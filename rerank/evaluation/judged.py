@@ -9,8 +9,7 @@ import numpy as np
 
 from rerank.evaluation.label_sets import LabelSets
 from rerank.evaluation.labels import Labels
-from rerank.kernels.rows import descending, take_rows
-from rerank.kernels.types import PADDING, Array, Bools, Floats, Ints, Items
+from rerank.kernels.types import Array, Bools, Floats, Ints, Items
 from rerank.ranking.names import Names
 
 UNJUDGED = -1
@@ -126,19 +125,3 @@ class Truth(Protocol):
     def default_metrics(self) -> tuple[str, ...]: ...
 
     def judge(self, ranking: Outline, rules: Rules) -> Judge: ...
-
-
-def closed_up(values: Array, ignored: Bools, fill: int) -> Array:
-    """Each row without its ignored cells: the rest move up, and `fill` follows."""
-    if not ignored.any():
-        return values
-    return take_rows(np.where(ignored, fill, values), descending(~ignored))
-
-
-def counted_places(lists: Items, ignored: Bools) -> Ints:
-    """The length of each list: its places down to its last result, less the ignored ones."""
-    lengths = np.full(len(lists), lists.shape[1])
-    short = np.flatnonzero(lists[:, -1:] == PADDING)
-    places = np.arange(1, lists.shape[1] + 1, dtype=np.int32)
-    lengths[short] = ((lists[short] != PADDING) * places).max(axis=1, initial=0)
-    return lengths - np.count_nonzero(ignored, axis=1) if ignored.any() else lengths

@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rerank.errors import RerankError, RowError
-from rerank.evaluation.judged import (
-    UNJUDGED,
-    Judge,
-    Judged,
-    Outline,
-    Rules,
-    closed_up,
-    counted_places,
-)
+from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Outline, Rules
 from rerank.evaluation.label_arrays import as_list
+from rerank.evaluation.places import closed_up, counted_places
 from rerank.kernels.types import PADDING, Array, Bools, Ints, Items
 from rerank.ranking import interop, validation
 from rerank.ranking.names import (

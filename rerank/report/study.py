@@ -8,7 +8,8 @@ import numpy as np
 from rerank.alignment import align
 from rerank.errors import RerankError
 from rerank.evaluation import evaluate, shared_rules
-from rerank.evaluation.judged import UNJUDGED, Rules, Truth, closed_up
+from rerank.evaluation.judged import UNJUDGED, Rules, Truth
+from rerank.evaluation.places import closed_up
 from rerank.evaluation.qrels import Answers
 from rerank.evaluation.scorer import lists_in
 from rerank.kernels.blocks import map_blocks
