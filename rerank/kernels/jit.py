@@ -5,6 +5,7 @@ import inspect
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -12,6 +13,7 @@ import numpy as np
 from numba.core import event
 from numpy.typing import DTypeLike
 
+from rerank.kernels.cache import KernelCache
 from rerank.kernels.types import Array
 
 P = ParamSpec("P")
@@ -37,13 +39,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that Python calls, with positional arguments.
 
     It may write only to parameters named `out…` or `scratch…`. The others arrive read-only, since
-    Numba would compile again for each mix of writable and read-only arrays. Give it one set of
-    types: two processes that cached different ones at once could be served each other's code.
+    Numba would compile again for each mix of writable and read-only arrays.
     """
-    try:
-        compiled = numba.njit(**_OPTIONS, cache=True)(function)
-    except RuntimeError:  # no folder is writable, not even the user's cache
-        compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable, or the source is in no file
+        compiled._cache = KernelCache(function)
     writable = [
         name.startswith(("out", "scratch")) for name in inspect.signature(function).parameters
     ]
