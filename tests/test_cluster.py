@@ -332,6 +332,20 @@ def test_another_version_on_a_worker_is_refused(local_cluster):
             client.run(set_version, rerank.__version__)
 
 
+@pytest.mark.parametrize("who", ["scheduler", "worker"])
+@pytest.mark.parametrize(("package", "name"), [("python", "Python"), ("distributed", "Dask")])
+def test_no_code_goes_to_another_python_or_dask(local_cluster, monkeypatch, who, package, name):
+    with distributed.Client(local_cluster, set_as_default=False) as client:
+        reports = client.get_versions()
+        report = reports["scheduler"] if who == "scheduler" else [*reports["workers"].values()][-1]
+        report["packages"][package] = "2.7"
+        monkeypatch.setattr(client, "get_versions", lambda: reports)
+        for sender in ("run", "run_on_scheduler", "submit"):
+            monkeypatch.setattr(client, sender, lambda *_, **__: pytest.fail("code was sent"))
+        with pytest.raises(RerankError, match=f"the {who} .*has {name} 2.7, and here it is"):
+            rerank.Cluster(client).fuse(INPUTS["runs"])
+
+
 def test_the_client_reads_and_writes_no_part(address, cli, monkeypatch):
     rerank.write(rerank.read(INK), "a.parts")
     with monkeypatch.context() as here:

@@ -37,7 +37,9 @@ def connect(address: str) -> Any:
     try:
         if not address.strip():  # Dask would look for an address in its settings
             raise ValueError("it is empty")
-        return dask.Client(address, timeout=PATIENCE, set_as_default=False)
+        with warnings.catch_warnings():  # `check_installed` says which differences matter
+            warnings.filterwarnings("ignore", "Mismatched versions")
+            return dask.Client(address, timeout=PATIENCE, set_as_default=False)
     except OSError:
         raise RerankError(f"no Dask scheduler answers at {address}. {example}") from None
     except (ValueError, TypeError, OverflowError) as error:
@@ -45,7 +47,8 @@ def connect(address: str) -> Any:
 
 
 def check_installed(client: Any) -> None:
-    """Refuse a cluster whose rerank is not ours, before Dask fails less clearly."""
+    """Refuse a cluster whose Python, Dask or rerank is not ours, before Dask fails less clearly."""
+    _check_can_run_our_code(client)
 
     def version() -> str:  # an inner function travels as code, and so needs no rerank there
         try:
@@ -58,6 +61,22 @@ def check_installed(client: Any) -> None:
     for who, theirs in found.items():
         if theirs != version():
             raise RerankError(f"{who} has {theirs}. Install {version()} there, as it is here.")
+
+
+def _check_can_run_our_code(client: Any) -> None:
+    """Another Python may crash on our bytecode, so this asks in a way that sends no code."""
+
+    def essentials(report: dict[str, Any]) -> list[str]:
+        major, minor, *_ = report["packages"]["python"].split(".")
+        return [f"Python {major}.{minor}", f"Dask {report['packages']['distributed']}"]
+
+    reports = client.get_versions()
+    found = {"the scheduler": reports["scheduler"]}
+    found |= {f"the worker {at}": report for at, report in reports["workers"].items()}
+    for who, report in found.items():
+        for theirs, ours in zip(essentials(report), essentials(reports["client"]), strict=True):
+            if theirs != ours:
+                raise RerankError(f"{who} has {theirs}, and here it is {ours}. Use one everywhere.")
 
 
 class Job(Generic[T]):
