@@ -1,5 +1,8 @@
 """Rank aggregation and unsupervised re-ranking."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from rerank.alignment import align
 from rerank.cluster.calls import Cluster
 from rerank.dataset import Dataset, Examples, Images
@@ -39,6 +42,19 @@ from rerank.report import write_report
 from rerank.retrieval import rank, search
 from rerank.single import fuse_one
 from rerank.training import Fitted, Training
+
+if TYPE_CHECKING:
+    from rerank import testing as testing
+    from rerank import toolbox as toolbox
+    from rerank import udlf as udlf
+else:
+
+    def __getattr__(name: str) -> object:
+        """These modules load on first use, since most programs need none of them."""
+        if name in ("testing", "toolbox", "udlf"):
+            return import_module(f"rerank.{name}")
+        raise AttributeError(f"module 'rerank' has no attribute {name!r}")
+
 
 __version__ = "0.1.0"
 

@@ -76,6 +76,8 @@ def over_items(lists: Ranking, target: Ranking) -> Ranking:
     if (lists.item_names is None) != (target.item_names is None):
         plain, named = (lists, target) if lists.item_names is None else (target, lists)
         _check_numbers_are_names(plain, plain.origin.path or "one input", named.item_names)
+    if lists.item_names is None or target.item_names is None:
+        _check_same_count(lists, target)
     items = lists.items
     if lists.item_names is not None and target.item_names is not None:
         items = renumber(items, positions(lists.item_names, target.item_names))
@@ -87,6 +89,18 @@ def over_items(lists: Ranking, target: Ranking) -> Ranking:
     return lists.replace(
         items=items, item_names=target.item_names, n_items=target.n_items, collection=False
     ).compacted()
+
+
+def _check_same_count(lists: Ranking, target: Ranking) -> None:
+    """Items without names must be as many. Lists may miss the last few, but a matrix cannot."""
+    fewer, more = sorted((lists, target), key=lambda ranking: ranking.n_items)
+    transposed = len(lists) == target.n_items and fewer.n_items < 0.95 * more.n_items
+    if fewer.n_items < more.n_items and (fewer.origin.is_matrix or transposed):
+        raise RerankError(
+            f"{lists.origin.path or 'the bank'} ranks {lists.n_items:,} items for {len(lists):,} "
+            f"queries, but the input has {target.n_items:,} items. Give it a row for each of its "
+            "own queries, over the input's items."
+        )
 
 
 def _features_of(features: Features, ranking: Ranking) -> Features:

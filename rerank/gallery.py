@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,13 @@ from numpy.typing import ArrayLike
 from rerank.errors import RerankError
 from rerank.features import Features, as_features
 from rerank.formats import npz
+from rerank.formats.overwrites import Input, check_overwrites
 from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 from rerank.neighbours import Distance, knn
-from rerank.pipeline import DEFAULT_RERANKER, Chain, plan, refine, run_chain, title, trim
+from rerank.pipeline import Chain, default_reranker, plan, refine, run_chain, title, trim
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
 from rerank.ranking.names import Names, NamesLike, name_of, positions, take
@@ -50,9 +52,9 @@ class GalleryIndex:
     _last_names: list[tuple[Names, Ints]] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
-    def fit(cls, gallery: Ranking, method: Chain = DEFAULT_RERANKER, **settings: Any) -> Self:
+    def fit(cls, gallery: Ranking, method: Chain | None = None, **settings: Any) -> Self:
         """Re-rank a collection, as `refine` does."""
-        depth = settings.pop("depth", None)
+        method, depth = method or default_reranker(settings), settings.pop("depth", None)
         return cls.from_steps(gallery, plan(method, "reranker", **settings), title(method), depth)
 
     @classmethod
@@ -149,6 +151,8 @@ class GalleryIndex:
         return items
 
     def save(self, path: PathLike) -> None:
+        if source := self.gallery.origin.path:
+            check_overwrites([("the index", path)], [Input("the gallery's own file", source)])
         with writing(path) as stream:
             npz.save(
                 stream,
@@ -164,10 +168,19 @@ class GalleryIndex:
             return cls(Ranking(**npz.from_arrays(saved)), str(saved["method"]))
 
 
+def is_index(path: PathLike) -> bool:
+    """Whether `GalleryIndex.save` wrote this file, which then starts with its version's entry."""
+    if not Path(path).is_file():  # a look into a pipe would use it up
+        return False
+    with reading(path) as stream:
+        head = stream.read(64)
+    return head.startswith(b"PK") and b"rerank_index_version" in head
+
+
 def refine_jointly(
     queries: Features | ArrayLike,
     gallery: Features | ArrayLike,
-    method: Chain = DEFAULT_RERANKER,
+    method: Chain | None = None,
     *,
     distance: Distance = "cosine",
     depth: Depth = None,
@@ -185,6 +198,7 @@ def refine_jointly(
         depth: How many gallery items to keep for each query, or "all". By default at most 1,000.
         settings: Parameters of the re-ranker.
     """
+    method = method or default_reranker(settings)
     asking, known = as_features(queries), as_features(gallery)
     plain = knn(known, asking, distance=distance, depth=depth)
     vectors = np.vstack([known.vectors, asking.vectors])

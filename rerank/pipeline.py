@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,18 +60,24 @@ def default_fuser(settings: Mapping[str, Any]) -> Chain:
     return model.chain if isinstance(model, Fitted) else DEFAULT_FUSER
 
 
+def default_reranker(settings: Mapping[str, Any]) -> Chain:
+    model = settings.get("model")
+    return model.chain if isinstance(model, Fitted) else DEFAULT_RERANKER
+
+
 def refine(
-    ranking: Ranking, method: Chain = DEFAULT_RERANKER, *, depth: Depth = None, **settings: Any
+    ranking: Ranking, method: Chain | None = None, *, depth: Depth = None, **settings: Any
 ) -> Ranking:
     """Improve a Ranking, without labels.
 
     Args:
         ranking: The input.
-        method: A re-ranker such as "auto" or "diffusion:k=10", or a list to run in order.
+        method: A re-ranker such as "auto" or "diffusion:k=10", or a list to run in order. By
+            default "auto", or what the `model` that is given was tuned with.
         depth: As in `fuse`.
         settings: Parameters of the re-ranker, or of the first in a list.
     """
-    steps = plan(method, "reranker", **settings)
+    steps = plan(default_reranker(settings) if method is None else method, "reranker", **settings)
     return run_chain(steps, [trim(ranking, depth)], depth)
 
 
@@ -80,7 +87,11 @@ def plan(chain: Chain, kind: Kind, /, **settings: Any) -> list[Step]:
     if not specs:
         raise RerankError("name at least one method.")
     data = {name: settings.pop(name) for name in DATA_OPTIONS if name in settings}
-    steps = [registry.step(specs[0], kind, **settings)]
+    tuned = None
+    if isinstance(data.get("model"), Fitted) and not data["model"].learned:
+        tuned = data.pop("model")  # it holds only settings, so no method takes it
+        specs = tuned.filled_in(specs)
+    steps = [replace(registry.step(specs[0], kind, **settings), tuned=tuned)]
     steps += [registry.step(spec, "reranker") for spec in specs[1:]]
     for name, value in data.items():
         if value is not None and not any(name in step.method.parameters for step in steps):
@@ -143,7 +154,7 @@ def _run(step: Step, inputs: list[Ranking], **supplied: Any) -> Ranking:
     """Call one method. In a collection, queries come out first if they went in at all."""
     method, source = step.method, inputs[0]
     _check_needs(step, inputs)
-    if method.fit is not None:
+    if method.fit is not None or step.tuned is not None:
         _check_model(step, inputs)
     if not any(
         ranking.depth and (ranking.items[0, 0] >= 0 or ranking.lengths.any()) for ranking in inputs
@@ -212,7 +223,7 @@ def _check_needs(step: Step, inputs: Sequence[Ranking]) -> None:
 
 
 def _check_model(step: Step, inputs: Sequence[Ranking]) -> None:
-    name, model = step.method.name, step.settings.get("model")
+    name, model = step.method.name, step.settings.get("model", step.tuned)
     if model is None:
         raise RerankError(
             f"{name} has to learn first: run `rerank tune A B -m {name} --qrels FILE "

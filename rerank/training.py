@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rerank.errors import RerankError
 from rerank.kernels.types import Array, Floats, Ints
 from rerank.ranking import Ranking
 
@@ -36,11 +37,11 @@ class Training:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """What a fuser learned: some numbers for each input.
+    """What `tune` found: a chain with its settings, and what its fuser learned, if anything.
 
     Attributes:
-        chain: The fuser with its settings, and any re-rankers that were tuned to follow it.
-        values: The numbers, in the order of the inputs.
+        chain: The methods with their settings, weights included.
+        values: Some numbers for each input, in order. They are empty unless the fuser is trained.
         inputs: The inputs' file names, where they had any.
     """
 
@@ -51,3 +52,15 @@ class Fitted:
     @property
     def method(self) -> str:
         return self.chain[0].partition(":")[0]
+
+    @property
+    def learned(self) -> bool:
+        return any(len(row) for row in self.values)
+
+    def filled_in(self, specs: Sequence[str]) -> list[str]:
+        """A chain that starts as the model's does, with the model's settings for its bare names."""
+        if specs[0] not in (self.method, self.chain[0]):
+            raise RerankError(f"the model is for {self.chain[0]}. Leave out -m to run that.")
+        tuned = zip(specs, self.chain, strict=False)
+        head = [own if spec == own.partition(":")[0] else spec for spec, own in tuned]
+        return [*head, *specs[len(head) :]]

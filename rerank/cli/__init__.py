@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from rerank import RerankError, __version__
 from rerank.cli import interrupt
-from rerank.cli.display import say
+from rerank.cli.display import say, survive_any_encoding
 from rerank.errors import suggest
 
 _COMMANDS = [
@@ -34,6 +34,10 @@ _COMMANDS = [
 
 class _Commands(click.Group):
     """Loads a subcommand when it is asked for, and turns bad input into one message."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        survive_any_encoding()
+        return super().main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import click
 
 from rerank import RerankError, registry
+from rerank.cli import display
 from rerank.registry import Kind, Method, plugins
 from rerank.registry.faults import prints_to_stderr
 
@@ -60,7 +61,7 @@ def show_help(context: click.Context, option: click.Parameter, asked: bool) -> N
         whole.write(f"\n{sections}")
     command.epilog = example
     command.format_epilog(context, whole)
-    click.echo(whole.getvalue().rstrip("\n"))
+    display.echo(whole.getvalue().rstrip("\n"))
     context.exit()
 
 

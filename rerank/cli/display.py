@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import shutil
 import sys
 import textwrap
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rerank.formats.terminal import LENIENT
+from rerank.formats.terminal import printable as printable
 from rerank.kernels.blocks import on_progress
 
 if TYPE_CHECKING:
@@ -36,10 +39,10 @@ class _Status:
         with self._lock:
             if self.open:
                 label = TextColumn("{task.description}", markup=False)
-                columns = SpinnerColumn(), label, BarColumn(), TimeElapsedColumn()
-                bar = Progress(
-                    *columns, console=console(stderr=True), transient=True, redirect_stdout=False
-                )
+                screen = console(stderr=True)
+                spinner = SpinnerColumn("line" if screen.options.ascii_only else "dots")
+                columns = spinner, label, BarColumn(), TimeElapsedColumn()
+                bar = Progress(*columns, console=screen, transient=True, redirect_stdout=False)
                 bar.add_task(self.label, total=None)
                 bar.start()
                 self._bar = bar
@@ -89,8 +92,21 @@ def notes(lines: Iterable[str]) -> None:
         say(line)
 
 
+def survive_any_encoding() -> None:
+    """Have the standard streams spell out the signs that their encoding lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=LENIENT)
+
+
+def echo(text: str) -> None:
+    """Print to stdout what may hold users' ids or file names."""
+    click.echo(printable(text), file=sys.stdout)  # left to itself, Click takes ASCII for UTF-8
+
+
 def say(message: str) -> None:
     """Print to stderr. On a terminal lines break between words; elsewhere they stay whole."""
+    message = printable(message)
     if sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
@@ -113,5 +129,5 @@ def table(*headings: str) -> Table:
     _status().close()
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        result.add_column(heading, overflow="fold")
+        result.add_column(printable(heading), overflow="fold")
     return result

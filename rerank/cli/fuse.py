@@ -22,7 +22,7 @@ from rerank.ranking.depths import matrix_depth
 @click.argument("paths", metavar="A B [C ...]", nargs=-1, required=True, type=options.FILE)
 @options.method_option(DEFAULT_FUSER, "A fuser", "add re-rankers")
 @click.option("--weights", metavar="2,1", help="How much each input counts.")
-@click.option("--model", type=options.FILE, help="What `rerank tune` learned, for a trained fuser.")
+@click.option("--model", type=options.FILE, help="Run what `rerank tune -o` saved.")
 @options.output_options("as the deepest input")
 @options.input_options
 @options.data_options

@@ -35,7 +35,7 @@ def command(name: str | None, markdown: bool) -> None:
     methods = rerank.methods()
     bare = re.split("[:@]", name or "")[0].lower()
     if markdown:
-        click.echo("\n\n".join(_reference([method for method in methods if method.built_in])))
+        display.echo("\n\n".join(_reference([method for method in methods if method.built_in])))
     elif name is None:
         _list(methods)
     elif named := [m for m in methods if m.name in (name, bare, bare.replace("_", "-"))]:
@@ -63,7 +63,7 @@ def _list(methods: list[Method]) -> None:
         with page.section(HEADINGS[kind]):
             page.write_dl([(method.name, about(method)) for method in group])
     display.notes([])
-    click.echo(f"{page.getvalue()}\n`rerank methods NAME` explains one.")
+    display.echo(f"{page.getvalue()}\n`rerank methods NAME` explains one.")
 
 
 def _explain(method: Method) -> None:
@@ -72,7 +72,7 @@ def _explain(method: Method) -> None:
     if not method.built_in:
         module = method.function.__module__
         place = getattr(sys.modules.get(module), "__file__", module)
-        screen.print(f"A plugin, from {place}", soft_wrap=True)
+        screen.print(display.printable(f"A plugin, from {place}"), soft_wrap=True)
     for paragraph in method.paragraphs:
         screen.print(f"\n{paragraph}", width=min(screen.width, 100))
     screen.print()

@@ -1,6 +1,7 @@
 """The slips that people make on a command line, each answered with what to type instead."""
 
 import re
+from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import get_args
@@ -9,9 +10,18 @@ import click
 
 from rerank import RerankError, registry
 from rerank.errors import FileError
+from rerank.formats.overwrites import NOT_A_PAGE, PICTURES, Input, check_overwrites
 from rerank.registry import Kind
+from rerank.registry.plugins import paths_in_environment
 
 _OUTPUTS = ("--output", "--write-answers", "--write-lists")
+_PARQUET = r".*\.parquet|_rerank\.json"
+_READ_FROM_FOLDER: dict[str | None, str] = {
+    "--plugins": r".*\.py|pyproject\.toml",
+    "--images": NOT_A_PAGE,
+    "--query-images": NOT_A_PAGE,
+    "--descriptions": NOT_A_PAGE,
+}
 _SECOND_ARGUMENT = {
     "refine": "Give an output as -o FILE, and a gallery as --gallery FILE. To combine several "
     "inputs, use `rerank fuse`.",
@@ -38,7 +48,7 @@ def _paths(ctx: click.Context) -> list[tuple[str | None, str]]:
         if isinstance(parameter.type, click.Path) and given:
             flag = max(parameter.opts, key=len) if isinstance(parameter, click.Option) else None
             paths = given if isinstance(given, tuple) else [given]
-            found += [(flag, str(path)) for path in paths if path != "-"]
+            found += [(flag, str(path)) for path in paths]
     return found
 
 
@@ -85,16 +95,9 @@ def _stray(ctx: click.Context, word: str) -> str | None:
 
 def check_outputs(ctx: click.Context) -> None:
     """Refuse, before the work, an output that cannot be written or would destroy another file."""
-    paths = _paths(ctx)
-    # Only a ranking may be replaced, and only by what is made of it.
-    in_place = ctx.command.name in ("fuse", "refine", "convert") and not ctx.params.get("joint")
-    for flag, path in paths:
-        if flag not in _OUTPUTS:
-            continue
-        for other, taken in paths:
-            if other != flag and (other or not in_place) and _same(path, taken):
-                role = f"given as {other}" if other else "an input"
-                raise FileError(path, None, f"it is also {role}. Give {flag} another name.")
+    outputs = [(flag, path) for flag, path in _paths(ctx) if flag and flag in _OUTPUTS]
+    check_overwrites(outputs, list(_inputs(ctx)))
+    for _, path in outputs:
         if Path(path).suffix.lower() == ".npy":
             raise FileError(path, None, "no output is a .npy file. For NumPy, name it .npz.")
         # With --cluster, the folder may be one that only the workers see.
@@ -102,15 +105,36 @@ def check_outputs(ctx: click.Context) -> None:
             raise FileError(path, None, f"cannot write it: there is no folder {folder}.")
 
 
-def _same(output: str, other: str) -> bool:
-    if Path(output).exists() and Path(other).exists():
-        return Path(output).is_file() and Path(output).samefile(other)
-    return Path(output).absolute() == Path(other).absolute()
+def _inputs(ctx: click.Context) -> Iterator[Input]:
+    """All that the command may read."""
+    command = ctx.command.name
+    # Only a ranking may be replaced, and only by what is made of it.
+    in_place = command in ("fuse", "refine", "convert") and not ctx.params.get("joint")
+    for flag, path in _paths(ctx):
+        role = f"given as {flag}" if flag else "an input"
+        if flag is None and command == "rank":
+            yield from (Input("in the data set", part) for part in _parts_of_dataset(Path(path)))
+        elif command == "knn" and flag in (None, "--queries"):
+            yield Input(role, path, PICTURES)
+        elif flag not in _OUTPUTS:
+            reads = _READ_FROM_FOLDER.get(flag, _PARQUET)
+            yield Input(role, path, reads, replaceable=in_place and flag is None)
+    for path in paths_in_environment():
+        yield Input("in RERANK_PLUGINS", path, _READ_FROM_FOLDER["--plugins"])
+    if encoder := ctx.params.get("encoder"):  # it may be a folder
+        yield Input("given as --encoder", encoder)
+
+
+def _parts_of_dataset(root: Path) -> list[Path]:
+    """What `rank` reads. The rest of the folder is free, such as for a submission."""
+    kinds = ("descriptions", "tags", "features", "images")
+    folders = [root / f"{kind}_{split}" for kind in kinds for split in ("train", "test")]
+    return [*folders, root / "sample_submission.csv"]
 
 
 def explained(ctx: click.Context, error: RerankError) -> RerankError:
     """The error, or a better one if it is about an argument that is no ranking at all."""
-    inputs = [path for flag, path in _paths(ctx) if flag is None]
+    inputs = [path for flag, path in _paths(ctx) if flag is None and path != "-"]
     blamed = error.path if isinstance(error, FileError) else None
     if blamed in inputs and not Path(blamed).exists():
         cure = _stray(ctx, blamed)

@@ -1,4 +1,5 @@
 import shlex
+import sys
 from pathlib import Path
 from typing import get_args
 
@@ -55,8 +56,9 @@ def check(target: str) -> None:
     display.stage("Checking")
     for report in testing.check_plugin(target):
         display.stage("Checking", visible=False)
-        for line in [*str(report).splitlines(), ""]:
-            click.echo(line.replace("FAILED", click.style("FAILED", fg="red", bold=True), 1))
+        for line in [*display.printable(str(report)).splitlines(), ""]:
+            failed = click.style("FAILED", fg="red", bold=True)
+            click.echo(line.replace("FAILED", failed, 1), file=sys.stdout)
         sound &= report.passed
     click.get_current_context().exit(0 if sound else 1)
 

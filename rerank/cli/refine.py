@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 import rerank
-from rerank import Cluster, Evaluation, Ranking, RerankError
+from rerank import Cluster, Evaluation, GalleryIndex, Ranking, RerankError
 from rerank.cli import display, options
 from rerank.cli.cluster import cluster_option, deliver_from, folder, score, stored
 from rerank.cli.options import Data, Inputs, Output
@@ -12,6 +12,7 @@ from rerank.cli.scores import labels
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.calls import check_distributes
 from rerank.cluster.sources import Stored
+from rerank.gallery import is_index
 from rerank.neighbours import Distance
 from rerank.pipeline import DEFAULT_RERANKER, plan, title
 from rerank.ranking.depths import Depth, matrix_depth
@@ -25,10 +26,12 @@ from rerank.ranking.depths import Depth, matrix_depth
 )
 @click.argument("source", metavar="A", type=options.FILE)
 @options.method_option(DEFAULT_RERANKER, "A re-ranker", "run several in order")
+@click.option("--model", type=options.FILE, help="Run what `rerank tune -o` saved.")
 @click.option(
     "--gallery",
     type=options.FILE,
-    help="The gallery's own lists. A then holds other queries, and each is treated alone.",
+    help="The gallery's own lists, or a saved index. A then holds other queries, and each is "
+    "treated alone.",
 )
 @click.option(
     "--joint",
@@ -45,6 +48,7 @@ from rerank.ranking.depths import Depth, matrix_depth
 def command(
     source: str,
     methods: tuple[str, ...],
+    model: str | None,
     gallery: str | None,
     joint: bool,
     distance: Distance,
@@ -60,8 +64,17 @@ def command(
     has a list of its own; `rerank knn` makes one from feature vectors. With --classes, --qrels or
     --answers, it also prints the scores before and after.
     """
-    methods = methods or (DEFAULT_RERANKER,)
-    steps = plan(methods, "reranker")
+    index = None
+    if gallery is not None and is_index(gallery):
+        if methods or model or joint or data.bank or data.features:
+            raise RerankError(
+                f"{gallery} is an index, which is re-ranked already. Leave out -m, --model, "
+                "--joint, --bank and --features, or give the gallery itself."
+            )
+        index = GalleryIndex.load(gallery)
+    settings: dict[str, Any] = {} if model is None else {"model": rerank.read_model(model)}
+    methods = methods or (tuple(settings["model"].chain) if model else (DEFAULT_RERANKER,))
+    steps = plan(methods, "reranker", **settings)
     if joint and gallery is None:
         raise RerankError("--joint goes with --gallery FEATURES.")
     if distance != "cosine" and not joint:
@@ -74,15 +87,16 @@ def command(
     if cluster is not None and gallery is None:
         check_distributes(steps)
 
-    job = _Job(source, methods, output.depth, data.read(inputs), inputs, scoring)
+    job = _Job(source, methods, output.depth, settings | data.read(inputs), inputs, scoring, index)
+    label = title(methods) if index is None else index.method
     if cluster is not None:
         before, made = job.on_cluster(cluster, gallery, folder(output))
-        return deliver_from(cluster, made, title(methods), before, output, scoring)
+        return deliver_from(cluster, made, label, before, output, scoring)
     if gallery is None:
         before, result = job.collection()
     else:
         before, result = job.jointly(gallery, distance) if joint else job.independently(gallery)
-    return deliver(result, title(methods), before, output, scoring)
+    return deliver(result, label, before, output, scoring)
 
 
 Before = dict[str, Evaluation]
@@ -98,6 +112,7 @@ class _Job:
     settings: dict[str, Any]
     inputs: Inputs
     scoring: Scoring
+    index: GalleryIndex | None
 
     def collection(self) -> tuple[Before, Ranking]:
         [lists] = self.inputs.read([self.source], matrix_depth(self.depth))
@@ -106,9 +121,11 @@ class _Job:
 
     def independently(self, gallery: str) -> tuple[Before, Ranking]:
         [lists] = self._of_queries.read([self.source], matrix_depth(self.depth))
-        [known] = self._of_gallery.read([gallery], matrix_depth(self.depth))
-        before = self._begin(self.scoring.score([lists]))
-        index = rerank.GalleryIndex.fit(known, self.methods, **self.settings)
+        before, index = self._begin(self.scoring.score([lists])), self.index
+        if index is None:
+            [known] = self._of_gallery.read([gallery], matrix_depth(self.depth))
+            display.stage("Re-ranking")
+            index = GalleryIndex.fit(known, self.methods, **self.settings)
         return before, index.query(lists, depth=self.depth)
 
     def jointly(self, gallery: str, distance: Distance) -> tuple[Before, Ranking]:
@@ -124,7 +141,7 @@ class _Job:
     ) -> tuple[Before, Ranking | Stored]:
         reader, limit = self._of_queries if gallery else self.inputs, matrix_depth(self.depth)
         [lists] = stored([self.source], reader, limit)
-        known = stored([gallery], self._of_gallery, limit)[0] if gallery else None
+        known = self.index or (stored([gallery], self._of_gallery, limit)[0] if gallery else None)
         before = self._begin(score(cluster, [lists], self.scoring))
         return before, cluster.refine(
             lists, self.methods, gallery=known, depth=self.depth, output=output, **self.settings

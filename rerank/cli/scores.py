@@ -65,7 +65,7 @@ def differences(found: Sequence[Difference]) -> Table:
 def explain(rows: Rows, *more: str, stderr: bool) -> None:
     """Name the conventions below a table, and say which queries were left out."""
     for line in dict.fromkeys([*(evaluation.convention for _, evaluation in rows), *more]):
-        display.console(stderr=stderr).print(line, style="dim")
+        display.console(stderr=stderr).print(display.printable(line), style="dim")
     warn(rows)
 
 

@@ -28,4 +28,4 @@ def command(
     display.notes(result.notes)
     [found] = result.to_dict().values()
     for name, score in found.items():
-        click.echo(f"{name}\t{score:.4f}")
+        display.echo(f"{name}\t{score:.4f}")

@@ -6,8 +6,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-import click
-
 from rerank.cli import display
 from rerank.formats.submission import as_text_cell
 
@@ -52,13 +50,15 @@ class Table:
             display.console(stderr=stderr).print(self._for_terminal())
         else:
             display.notes([])
-            click.echo(
+            display.echo(
                 {"csv": self._csv, "markdown": self._markdown, "latex": self._latex}[style]()
             )
 
     @property
     def _all(self) -> list[list[Cell]]:
-        return [[*self.headings], *self.rows]
+        """The headings and the rows, fit to print."""
+        rows: list[list[Cell]] = [[*self.headings], *self.rows]
+        return [[display.printable(c) if isinstance(c, str) else c for c in row] for row in rows]
 
     @property
     def _numeric(self) -> list[bool]:
@@ -85,7 +85,7 @@ class Table:
             text.highlight_regex("±.*", "dim not bold")
             return text
 
-        for row in self.rows:
+        for row in self._all[1:]:
             grid.add_row(*map(drawn, row))
         return grid
 
@@ -107,7 +107,8 @@ class Table:
             )
 
         rule = ["---:" if numeric else "---" for numeric in self._numeric]
-        rows = [list(map(cell, self.headings)), rule, *(list(map(cell, row)) for row in self.rows)]
+        rows = [list(map(cell, row)) for row in self._all]
+        rows.insert(1, rule)
         return "\n".join(f"| {' | '.join(row)} |" for row in rows) + "\n"
 
     def _latex(self) -> str:

@@ -37,7 +37,7 @@ from rerank.ranking.depths import Depth, matrix_depth
     help="For cross-validation.",
 )
 @click.option(
-    "-o", "--output", type=options.FILE, help="Where to save what a trained fuser learned, as JSON."
+    "-o", "--output", type=options.FILE, help="Where to save the result as JSON, for --model."
 )
 @options.depth_option("as the deepest input")
 @truth_options
@@ -78,10 +78,12 @@ def command(
         **data.read(inputs),
     )
     words = [word for spec in tuned.methods for word in ("-m", spec)]
-    if tuned.model is not None:
+    if tuned.model.learned:
         words += ["--model", output or "MODEL.json"]
-        if output:
-            rerank.write_model(tuned.model, output)
+    if depth is not None:
+        words += ["--depth", str(depth)]
+    if output:
+        rerank.write_model(tuned.model, output)
     rows: list[list[Cell]] = [
         [path, Figure(score)] for path, score in zip(labels(paths), tuned.inputs, strict=True)
     ]
@@ -90,13 +92,7 @@ def command(
         [f"tuned, {folds}-fold cross-validated", Figure(tuned.cross_validated)],
     ]
     Table(["", metric], rows).show(stderr=True)
-    if (tuned.model is None) == bool(output):
-        display.notes(
-            [
-                "Nothing was learned that needs saving."
-                if output
-                else "To save the model, give -o MODEL.json."
-            ]
-        )
+    if tuned.model.learned and not output:
+        display.notes(["To save the model, give -o MODEL.json."])
     display.notes([f"The options for `rerank {'fuse' if len(paths) > 1 else 'refine'}`:"])
-    click.echo(shlex.join(words))
+    display.echo(shlex.join(words))

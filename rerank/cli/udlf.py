@@ -16,4 +16,4 @@ def command(config: str) -> None:
     display.stage("Running")
     log = udlf.run(config)
     display.notes([])
-    click.echo(log, nl=False)
+    display.echo(log.removesuffix("\n"))

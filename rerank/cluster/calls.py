@@ -18,7 +18,7 @@ from rerank.formats import parts
 from rerank.formats.streams import PathLike
 from rerank.gallery import GalleryIndex
 from rerank.neighbours import Distance
-from rerank.pipeline import DEFAULT_RERANKER, Chain, default_fuser, plan
+from rerank.pipeline import Chain, default_fuser, plan
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
 from rerank.registry import Step
@@ -80,7 +80,7 @@ class Cluster:
     def refine(
         self,
         ranking: Lists,
-        method: Chain = DEFAULT_RERANKER,
+        method: Chain | None = None,
         *,
         gallery: Lists | GalleryIndex | None = None,
         depth: Depth = None,
@@ -91,6 +91,7 @@ class Cluster:
         if isinstance(gallery, GalleryIndex):
             job = self._job(partial(jobs.Queries, lists_source(ranking), depth, gallery))
             return deliver(job, output)
+        method = method or pipeline.default_reranker(settings)
         steps = plan(method, "reranker", **settings)
         if gallery is None:
             return self._chain([ranking], steps, depth, output)

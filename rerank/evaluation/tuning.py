@@ -41,7 +41,8 @@ class Tuned:
 
     Attributes:
         methods: The chain with its best settings on all queries, as `fuse` and `refine` take it.
-        model: What its fuser learned from all queries, if it is a trained one.
+        model: The same chain, with what its fuser learned from all queries if it is a trained one.
+            `write_model` saves it, and `fuse` and `refine` take it as `model`.
         metric: What was maximised.
         cross_validated: The score on held-out queries, with everything chosen without them.
         training: The score of `methods` on the queries that chose them, which flatters it.
@@ -49,7 +50,7 @@ class Tuned:
     """
 
     methods: list[str]
-    model: Fitted | None
+    model: Fitted
     metric: str
     cross_validated: float
     training: float
@@ -104,19 +105,20 @@ class Trials:
         return values * evaluation.weights(metric)
 
     def fit(self, step: Step, queries: Ints) -> Fitted:
-        assert step.method.fit is not None
+        names = [ranking.origin.file_name for ranking in self.inputs]
+        if step.method.fit is None:
+            return Fitted([step.spec], [np.empty(0) for _ in names], names)
         queries = queries[self.judge.rows[queries] >= 0]
         training = Training(
             self.inputs,
             self.judge.rows[queries],
             lambda ranking: self._task.truth.judge(ranking, self._task.rules).judged(queries),
         )
-        names = [ranking.origin.file_name for ranking in self.inputs]
         values = step.method.fit(training, **step.settings_for(step.method.fit))
         return Fitted([step.spec], [np.asarray(row, np.float64) for row in values], names)
 
     def model(self, changes: Changes) -> Fitted:
-        """What the chain's fuser learns from all queries."""
+        """What the chain's first method learns from all queries, which may be nothing."""
         return self.fit(self._task.steps(changes)[0], np.arange(len(self.judge.queries)))
 
     def run(self, trial: Trial) -> Floats | RerankError:
@@ -241,9 +243,7 @@ def search(runner: Runner, task: Task, folds: int) -> Tuned:
         held_out[fold_of == fold] = scores.of(choose(known), known)[fold_of == fold]
     best = choose(everyone)
     methods = [step.spec for step in task.steps(best)]
-    model = None
-    if task.start[0].method.fit is not None:
-        model = replace(runner.ask(lambda trials: trials.model(best)), chain=methods)
+    model = replace(runner.ask(lambda trials: trials.model(best)), chain=methods)
     return Tuned(
         methods,
         model,

@@ -1,4 +1,4 @@
-"""What a trained fuser learned, as JSON."""
+"""What `tune` found, as JSON."""
 
 import json
 

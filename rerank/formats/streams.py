@@ -15,6 +15,7 @@ from typing import IO, Any, BinaryIO, cast
 
 from rerank import limits
 from rerank.errors import FileError
+from rerank.formats.terminal import Screen
 
 PathLike = str | os.PathLike[str]
 
@@ -114,12 +115,12 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
     """A stream that replaces the file once it is complete. `-` is standard output."""
     if path == "-":
         sys.stdout.flush()
-        yield sys.stdout.buffer
+        yield _guarded(sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     try:
         with ExitStack() as stack:
-            stream = stack.enter_context(_replacing(Path(path)))
+            stream = _guarded(stack.enter_context(_replacing(Path(path))))
             if os.fspath(path).lower().endswith(".gz"):
                 packer = gzip.GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0)
                 stream = cast(IO[bytes], stack.enter_context(packer))
@@ -128,6 +129,11 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
         raise
     except OSError as error:
         raise FileError(label(path), None, f"cannot write it: {error.strerror or error}.") from None
+
+
+def _guarded(stream: IO[bytes]) -> IO[bytes]:
+    """Files and pipes get the bytes as they are, but a terminal would obey some of them."""
+    return cast(IO[bytes], Screen(stream, sys.stdout.encoding)) if stream.isatty() else stream
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from importlib import import_module
 from importlib.util import resolve_name
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
 from rerank.errors import NameTaken, RerankError, suggest
 from rerank.registry import plugins
@@ -23,6 +23,9 @@ from rerank.registry.parameters import (
     parse_spec,
     spelled,
 )
+
+if TYPE_CHECKING:
+    from rerank.training import Fitted
 
 Kind = Literal["ranker", "fuser", "reranker", "metric"]
 Need = Literal["collection", "scores", "equal depths"]
@@ -114,6 +117,8 @@ class Step:
     settings: dict[str, Any]
     top: int | None = None
     """How much of each list the method sees. The rest follows in its order."""
+    tuned: Fitted | None = None
+    """The model that gave its settings, if it learns nothing. The inputs have to match that."""
 
     @property
     def spec(self) -> str:

@@ -51,8 +51,12 @@ def load_plugins(*paths: str | os.PathLike[str], strict: bool = False) -> list[s
 
 def load_from_environment() -> None:
     """Import the files and folders in RERANK_PLUGINS."""
+    load_plugins(*paths_in_environment())
+
+
+def paths_in_environment() -> list[str]:
     # An empty entry would mean the working directory.
-    load_plugins(*filter(None, os.environ.get("RERANK_PLUGINS", "").split(os.pathsep)))
+    return list(filter(None, os.environ.get("RERANK_PLUGINS", "").split(os.pathsep)))
 
 
 def discover() -> None:

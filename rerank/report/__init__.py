@@ -6,6 +6,7 @@ from typing import Any
 from rerank.errors import RerankError
 from rerank.evaluation.judged import Rules, Truth
 from rerank.evaluation.significance import Test
+from rerank.formats.overwrites import NOT_A_PAGE, Input, check_overwrites
 from rerank.formats.streams import PathLike, writing
 from rerank.ranking import Ranking
 
@@ -57,6 +58,14 @@ def write_report(
         raise RerankError("scoring one input needs a truth: --classes, --qrels or --answers.")
     if top < 1:
         raise RerankError("top must be at least 1.")
+    given = {"images": images, "query_images": query_images, "descriptions": descriptions}
+    inputs = [Input("an input", r.origin.path) for r in named.values() if r.origin.path]
+    inputs += [
+        Input(f"given as {name}", source, NOT_A_PAGE)
+        for name, source in given.items()
+        if source is not None and not isinstance(source, Mapping)
+    ]
+    check_overwrites([("the page", path)], inputs)
     sources = Sources(images, query_images, descriptions)
     study = Study(named, truth, metrics, Rules(**rules), top)
     html, notes = page.render(study, sources, test, title, int(megabytes * 1e6))

@@ -90,14 +90,12 @@ def fuse_rdpac(
     pl: Decay = 0.99,
     t: Count | None = None,
     l_mult: Multiple = 2,
-    union: bool = False,
+    union: bool = True,
 ) -> Ranking:
-    """Sort the last input's lists by all inputs' rank weights, then run RDPAC.
-
-    As in UDLF, only the last input's items are candidates, so put the best input last.
+    """Sort the inputs' items by all inputs' rank weights, then run RDPAC.
 
     Args:
-        union: Whether all inputs' items are candidates, which is better among equally good inputs.
+        union: Whether all inputs' items are candidates. If false, only the last's are, as in UDLF.
     """
     weights = _head_weights(rankings[0], pl, l_mult)
     inputs = [_by_both_ranks(ranking, weights) for ranking in rankings]

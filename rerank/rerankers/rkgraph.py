@@ -55,14 +55,12 @@ def fuse_rkgraph(
     k: Count = 20,
     t: Count = 1,
     p: Decay = 0.95,
-    union: bool = False,
+    union: bool = True,
 ) -> Ranking:
-    """Sort the last input's lists by the product of all inputs' distances, then run RkGraph.
-
-    As in UDLF, only the last input's items are candidates, so put the best input last.
+    """Sort the inputs' items by the product of all inputs' distances, then run RkGraph.
 
     Args:
-        union: Whether all inputs' items are candidates, which is better among equally good inputs.
+        union: Whether all inputs' items are candidates. If false, only the last's are, as in UDLF.
     """
     inputs = [ranking.reorder(-mutual_ranks(ranking)) for ranking in rankings]
     sources = inputs if union else [filled(inputs[-1], inputs)]

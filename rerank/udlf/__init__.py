@@ -22,6 +22,7 @@ def run(path: PathLike) -> str:
     """Do what UDLF does with this configuration: write its outputs and its log. Returns the log."""
     config = Config(path)
     settings = _settings(config)
+    outputs.check(config, exports=bool(settings.get("export")))
     names, depth = read_lists(config["INPUT_FILE_LIST"]), config.depth(settings.get("l_mult", 1))
     if config.number("SIZE_DATASET") != len(names):
         raise config.error("SIZE_DATASET", f"must be {len(names)}, the length of the lists file.")

@@ -1,6 +1,9 @@
 """UDLF's config.ini: its keys, their values when absent, and how its parameters map to ours."""
 
+import logging
+import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from rerank.errors import FileError, suggest
@@ -36,6 +39,22 @@ _PARAMETERS = {
     "RLSIM": "TOPK=15 CK=700 T=3 METRIC=INTERSECTION",
 }
 _OUR_NAMES = {"K_END": "k", "TOPK": "k", "METRIC": "measure", "EXPORT_EMBEDDINGS": "export"}
+_OTHER_KEYS = """
+    UDL_TASK UDL_METHOD SIZE_DATASET INPUT_FILE_FORMAT INPUT_MATRIX_TYPE INPUT_RK_FORMAT
+    INPUT_FILES_FUSION_1 MATRIX_TO_RK_SORTING OUTPUT_FILE OUTPUT_FILE_FORMAT OUTPUT_MATRIX_TYPE
+    OUTPUT_RK_FORMAT OUTPUT_HTML_RK_PER_FILE OUTPUT_HTML_RK_COLORS OUTPUT_HTML_RK_BEFORE_AFTER
+    EFFICIENCY_EVAL EFFECTIVENESS_EVAL EFFECTIVENESS_COMPUTE_PRECISIONS EFFECTIVENESS_COMPUTE_MAP
+    EFFECTIVENESS_COMPUTE_RECALL PARAM_RFE_EMBEDDINGS_PATH PARAM_RFE_CCS_PATH
+"""
+_KEYS = {*_GENERAL, *_OTHER_KEYS.split()} | {
+    f"PARAM_{method}_{pair.partition('=')[0]}"
+    for method, pairs in _PARAMETERS.items()
+    for pair in pairs.split()
+}
+
+
+def _is_key(word: str) -> bool:
+    return word in _KEYS or bool(re.fullmatch(r"INPUT_FILES_FUSION_[1-9]\d*", word))
 
 
 class Config:
@@ -45,17 +64,48 @@ class Config:
         self.path, self.values = label(path), dict(_GENERAL)
         self._lines: dict[str, int] = {}
         lines, numbers = read_lines(path)
+        strays: dict[int, str] = {}
         for line, number in zip(lines.to_pylist(), numbers.tolist(), strict=True):
-            key, equals, value = line.partition("#")[0].partition("=")
-            if equals:
-                key = key.strip().upper()
-                self.values[key], self._lines[key] = value.strip(), number
+            text = line.partition("#")[0].strip()
+            key, equals, value = text.partition("=")
+            if equals and _is_key(key := key.strip().upper()):
+                self._set(key, value.strip(), number)
+            elif text:
+                strays[number] = text
         if not self._lines:
             raise FileError(self.path, None, "it has no KEY = VALUE line, as a configuration has.")
         self.method = self.choice("UDL_METHOD", list(_PARAMETERS))
+        for number, text in strays.items():
+            self._report_stray(number, text)
         for pair in _PARAMETERS[self.method].split():
             key, _, value = pair.partition("=")
             self.values.setdefault(self.parameter(key), value)
+
+    def _set(self, key: str, value: str, line: int) -> None:
+        if key in self._lines and value != self.values[key]:
+            earlier = f"{self.values[key]!r} on line {self._lines[key]}"
+            self._warn(line, f"{key} is {earlier} and {value!r} here. The last one counts.")
+        self.values[key], self._lines[key] = value, line
+
+    def _report_stray(self, line: int, text: str) -> None:
+        """Refuse a line that was meant to set something for this run, and warn of any other."""
+        typed, equals, _ = text.partition("=")
+        typed = typed.strip() if equals else re.split(r"[\s:]", text)[0]
+        used = [k for k in _KEYS if not k.startswith("PARAM_") or k.startswith(self.parameter(""))]
+        meant = get_close_matches(typed.upper(), used, n=1, cutoff=0.8)
+        cause = f"there is no key {typed!r}." if equals else f"{text!r} is not KEY = VALUE."
+        of_another_method = typed.upper().startswith(
+            tuple(f"PARAM_{method}_" for method in _PARAMETERS if method != self.method)
+        )
+        if meant and not of_another_method:
+            cure = f"Did you mean {meant[0]}?" if equals else f"Write {meant[0]} = VALUE."
+            raise FileError(self.path, line, f"{cause} {cure}")
+        nearest = get_close_matches(typed.upper(), _KEYS, n=1)
+        hint = f" The nearest key is {nearest[0]}." if nearest else ""
+        self._warn(line, f"{cause} The line has no effect.{hint}")
+
+    def _warn(self, line: int, cause: str) -> None:
+        logging.getLogger("rerank").warning("%s", FileError(self.path, line, cause))
 
     def parameter(self, name: str) -> str:
         return f"PARAM_{self.method}_{name}"
@@ -116,7 +166,7 @@ class Config:
                 self.number(self.parameter(f"K_{p}")) for p in ("START", "END", "INC")
             )
             settings["t"] = (end - start) // max(1, step) + 1
-        return settings | {"side": settings.get("l"), "distances": True}
+        return settings | {"side": settings.get("l"), "distances": True, "union": False}
 
     def depth(self, l_mult: float) -> int:
         """How deep lists are read, scored and written."""

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from rerank.evaluation.classes import Classes
 from rerank.formats import write
+from rerank.formats.overwrites import PICTURES, Input, check_overwrites
 from rerank.formats.streams import writing
 from rerank.formats.text import as_lines, join_rows
 from rerank.kernels.blocks import stream_blocks
@@ -25,16 +27,38 @@ def output_format(config: Config) -> tuple[str, str]:
     return "RK", config.choice("OUTPUT_RK_FORMAT", ["NUM", "STR", "HTML", "ALL"])
 
 
-def write_results(config: Config, after: Ranking) -> None:
+def _result_files(config: Config) -> dict[str, str]:
+    """The path of each form of the result that the configuration asks for."""
     stem, kind = config["OUTPUT_FILE_PATH"], output_format(config)[1]
-    if kind in ("NUM", "ALL"):
-        write(after, stem + ("_num.txt" if kind == "ALL" else ".txt"), "numeric")
-    if kind in ("STR", "ALL"):
-        write(after, stem + ("_str.txt" if kind == "ALL" else ".txt"), "named")
-    if kind in ("DIST", "SIM"):
-        _write_table(
-            stem + ".txt", (len(after), len(after)), lambda rows: _ranks(after, rows, kind)
-        )
+    if kind == "ALL":
+        return {"NUM": f"{stem}_num.txt", "STR": f"{stem}_str.txt", "HTML": f"{stem}.html"}
+    return {kind: f"{stem}.html" if kind == "HTML" else f"{stem}.txt"}
+
+
+def _export_keys(config: Config) -> list[str]:
+    return [config.parameter(f"{name}_PATH") for name in ("EMBEDDINGS", "CCS")]
+
+
+def check(config: Config, *, exports: bool) -> None:
+    """Refuse a configuration whose outputs would destroy its inputs, or each other."""
+    results = _result_files(config).values() if config.switch("OUTPUT_FILE") else []
+    keys = ["OUTPUT_LOG_FILE_PATH", *(_export_keys(config) if exports else [])]
+    outputs = [("OUTPUT_FILE_PATH", path) for path in results] + [(k, config[k]) for k in keys]
+    inputs = [Input("the configuration", config.path)]
+    inputs += [Input("an input", path) for path in config.inputs]
+    inputs += [
+        Input(f"given as {key}", config.values[key], PICTURES)
+        for key in ("INPUT_FILE_LIST", "INPUT_FILE_CLASSES", "INPUT_IMAGES_PATH")
+    ]
+    check_overwrites(outputs, inputs)
+
+
+def write_results(config: Config, after: Ranking) -> None:
+    for kind, path in _result_files(config).items():
+        if kind in ("NUM", "STR"):
+            write(after, path, "numeric" if kind == "NUM" else "named")
+        elif kind in ("DIST", "SIM"):
+            _write_table(path, (len(after), len(after)), partial(_ranks, after, kind=kind))
 
 
 def write_page(
@@ -45,7 +69,7 @@ def write_page(
     metrics: Sequence[str],
 ) -> None:
     """One report, where UDLF would write a page for every few queries."""
-    if output_format(config)[1] not in ("HTML", "ALL"):
+    if (path := _result_files(config).get("HTML")) is None:
         return
     shown = {}
     if config.switch("OUTPUT_HTML_RK_BEFORE_AFTER") and config.method != "NONE":
@@ -55,7 +79,7 @@ def write_page(
     notes = [] if images.is_dir() else [f"there is no folder {images}, so the page shows names."]
     notes += write_report(
         shown | {"input" if config.method == "NONE" else f"after {config.method}": after},
-        config["OUTPUT_FILE_PATH"] + ".html",
+        path,
         truth,
         metrics if truth else None,
         images=images if images.is_dir() else None,
@@ -77,9 +101,7 @@ def _ranks(ranking: Ranking, rows: slice, kind: str) -> Array:
 def write_exports(config: Config, ranking: Ranking) -> None:
     """RFE's embeddings and components."""
     embeddings, components = ranking.products["embeddings"], ranking.products["components"]
-    path, components_path = (
-        config[config.parameter(f"{key}_PATH")] for key in ("EMBEDDINGS", "CCS")
-    )
+    path, components_path = (config[key] for key in _export_keys(config))
     _write_table(path, embeddings.shape, lambda rows: embeddings[rows].toarray().astype(np.float32))
     _write_table(components_path, (len(components), 1), lambda rows: components[rows, None])
 
