@@ -45,15 +45,15 @@ def round_trip(found, format):
     except rerank.RerankError:
         return
     listed = found.item_names if found.numbered else None
-    square = found.collection and format in ("distance", "similarity")  # the diagonal wins ties
-    layout = "collection" if square else "gallery"
+    rows = format in ("named", "numeric", "numeric1", "distance", "similarity")
+    plain = {"header": False, "row_labels": False} if rows else {}
     try:
-        back = rerank.read("back", format=format, layout=layout, lists=listed)
+        back = rerank.read("back", format=format, layout="gallery", lists=listed, **plain)
     except rerank.RerankError as error:
         raise AssertionError("what was written is refused") from error
     ranking(back)
     before, after = found.to_lists(), back.to_lists()
-    if format in ("trec", "parquet"):  # a query without results has no record
+    if format in ("trec", "parquet", "table", "msmarco"):  # a query without results has no record
         before = [row for row in before if row]
     if format in ("distance", "similarity"):  # the items that a list lacks follow it
         after = [row[: len(own)] for row, own in zip(after, before, strict=True)]

@@ -20,7 +20,7 @@ from fuzz import checks, seeds
 from fuzz.choices import REAL, WHOLE, WORDS, Choices
 from rerank import Ranking, udlf
 from rerank.formats import npz
-from rerank.formats.options import Format, Layout
+from rerank.ranking.options import Format, Layout
 
 FORMATS = get_args(Format)
 LISTS = [None, None, None, list("abcd"), ["2", "0", "3", "1"], ["a"]]

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rerank.alignment import align
-from rerank.cluster.calls import Cluster
+from rerank.cluster.remote import Cluster
 from rerank.dataset import Dataset, Examples, Images
 from rerank.encoders import encode_images
 from rerank.errors import PluginError, RerankError
@@ -17,13 +17,14 @@ from rerank.evaluation.qrels import Answers, Qrels
 from rerank.evaluation.significance import compare
 from rerank.evaluation.tuning import fit, tune
 from rerank.features import Features
-from rerank.formats import read, write
+from rerank.formats import read, read_all, write
 from rerank.formats.contest import read_dataset
 from rerank.formats.features import read_features
 from rerank.formats.fitted import read_model, write_model
 from rerank.formats.lists import read_lists, write_lists
 from rerank.formats.truth import (
     read_answers,
+    read_cameras,
     read_classes,
     read_qrels,
     write_answers,
@@ -98,7 +99,9 @@ __all__ = [
     "rank",
     "ranker",
     "read",
+    "read_all",
     "read_answers",
+    "read_cameras",
     "read_classes",
     "read_dataset",
     "read_features",

@@ -21,6 +21,7 @@ def align(rankings: Sequence[Ranking]) -> list[Ranking]:
     doing it first saves matching the ids again for each of several fusions.
     """
     labels = [r.origin.path or f"input {number}" for number, r in enumerate(rankings, 1)]
+    rankings = _by_number(rankings)
     # Whose order counts: a collection's, then a lists file's, then the first input's.
     order = sorted(
         range(len(rankings)), key=lambda i: (not rankings[i].collection, not rankings[i].numbered)
@@ -43,9 +44,14 @@ def align(rankings: Sequence[Ranking]) -> list[Ranking]:
     limits.check_memory(
         16 * n_queries * depth,
         f"combining up to {depth:,} items for each of {n_queries:,} queries",
-        "Cut the inputs first, with `rerank convert --depth N`, or work on fewer queries.",
+        "Cut the inputs first, or work on fewer queries.",
     )
-    collection = base.collection and n_queries == n_items == len(base)
+    _check_queries_meet(rows, labels, rankings)
+    notes = _notes_on_items(numbers, labels, rankings)
+    # What is stated of one input holds for all. What is inferred must be so of each.
+    stated = any(ranking.collection and not ranking.inferred for ranking in rankings)
+    collection = stated or all(ranking.collection for ranking in rankings)
+    collection = collection and n_queries == n_items == len(base)
     return [
         ranking.replace(
             items=_place(_renumber(ranking.items, numbers.get(i)), rows.get(i), n_queries, PADDING),
@@ -58,10 +64,60 @@ def align(rankings: Sequence[Ranking]) -> list[Ranking]:
             item_names=item_names,
             n_items=n_items,
             collection=collection,
+            inferred=collection and not stated,
+            notes=(*ranking.notes, *notes),
             numbered=base.numbered and (item_names is None or n_items == base.n_items),
         )
         for i, ranking in enumerate(rankings)
     ]
+
+
+def _by_number(rankings: Sequence[Ranking]) -> Sequence[Ranking]:
+    """A collection's row labels name its items, unless other inputs know those only by number."""
+    if all(ranking.item_names is not None for ranking in rankings):
+        return rankings
+    labelled = any(r.query_names is not None and not r.collection for r in rankings)
+    return [without_labels(ranking, queries_too=not labelled) for ranking in rankings]
+
+
+def without_labels(ranking: Ranking, *, queries_too: bool) -> Ranking:
+    """A collection that was named by its row labels, with the numbers of its file again."""
+    if not (ranking.collection and ranking.origin.labelled):
+        return ranking
+    if queries_too:
+        return ranking.replace(item_names=None, query_names=None)
+    return ranking.replace(item_names=None, collection=False)
+
+
+def _loner(numbers: dict[int, Items]) -> tuple[int, int] | None:
+    """An input that has ids but shares none with the others, and one of those others."""
+    filled = {i: own for i, own in numbers.items() if len(own)}
+    if len(filled) < 2:
+        return None
+    uses = np.bincount(np.concatenate(list(filled.values())))
+    lonely = [i for i, own in sorted(filled.items()) if uses[own].max() == 1]
+    return (lonely[-1], next(i for i in filled if i != lonely[-1])) if lonely else None
+
+
+def _check_queries_meet(
+    rows: dict[int, Items], labels: Sequence[str], rankings: Sequence[Ranking]
+) -> None:
+    if pair := _loner(rows):
+        one, other = (f"{labels[i]} has {name_of(rankings[i].query_names, 0)!r}" for i in pair)
+        raise RerankError(
+            f"{labels[pair[0]]} shares no query with the other inputs: {one}, and {other}. "
+            "Spell the ids alike."
+        )
+
+
+def _notes_on_items(
+    numbers: dict[int, Items], labels: Sequence[str], rankings: Sequence[Ranking]
+) -> list[str]:
+    """Separate indexes share no item. Mostly, though, the ids are spelled differently."""
+    if not (pair := _loner(numbers)):
+        return []
+    one, other = (f"{labels[i]} has {name_of(rankings[i].item_names, 0)!r}" for i in pair)
+    return [f"{labels[pair[0]]} shares no item with the other inputs: {one}, and {other}."]
 
 
 def line_up(data: Any, ranking: Ranking) -> Any:
@@ -109,7 +165,7 @@ def _features_of(features: Features, ranking: Ranking) -> Features:
     if len(features) != ranking.n_items or not ranking.numbered:
         raise RerankError(
             f"there are {len(features)} feature vectors for {ranking.n_items} items. Give one for "
-            "each item, in the order of --lists FILE."
+            "each item, in the order of `lists=`."
         )
     return features
 
@@ -139,8 +195,8 @@ def _place(values: Array, rows: Items | None, n_rows: int, fill: float) -> Array
 def _check_numbers_are_names(ranking: Ranking, label: str, names: Names) -> None:
     if ranking.n_items > len(names) or not names.equals(as_names(np.arange(len(names)))):
         raise RerankError(
-            f"{label} has item numbers, but another input has names. Give --lists FILE to say "
-            "which name each number stands for, or --from named if the numbers are names."
+            f"{label} has item numbers, but another input has names. Give `lists=` to say "
+            'which name each number stands for, or `format="named"` if the numbers are names.'
         )
 
 
@@ -153,7 +209,7 @@ def _check_rows(ranking: Ranking, label: str, n_queries: int, ids: Names | None)
     if ids is not None and not in_counting_order(ids):
         raise RerankError(
             f"{label} has no query ids, and the other inputs' queries are in no evident order. "
-            "Give --query-lists FILE to name the query of each line."
+            "Give `query_lists=` to name the query of each line."
         )
 
 

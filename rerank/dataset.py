@@ -13,7 +13,8 @@ from rerank.evaluation.qrels import Answers
 from rerank.kernels.blocks import blas_threads, stream_blocks, threads
 from rerank.kernels.rows import renumber, top_columns
 from rerank.kernels.types import Array, Ints
-from rerank.ranking import Origin, Ranking
+from rerank.ranking import Ranking
+from rerank.ranking.origin import Origin
 from rerank.training import Model
 
 T = TypeVar("T")
@@ -206,7 +207,7 @@ def _in_common(examples: Examples, gallery: Images) -> tuple[Examples, Images]:
         raise RerankError("the training and test images have neither tags nor features in common.")
     if len(known) < 2:
         raise RerankError(
-            "learning takes at least two described images. Without them, use -m tags."
+            "learning takes at least two described images. Without them, use the ranker tags."
         )
     for kind in kinds:
         if known.features[kind].shape[1] != gallery.features[kind].shape[1]:

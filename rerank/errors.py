@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, SupportsIndex
 
-from rerank.kernels.types import Ints
-
 
 class RerankError(ValueError):
     """Input that cannot be used. The command line prints it and exits with status 2."""
@@ -36,13 +34,14 @@ class RowError(RerankError):
 
 
 @contextmanager
-def rows_as_lines(path: str, lines: Ints) -> Iterator[None]:
-    """Restate errors as faults of a file, in which row i stood on `lines[i]`."""
+def rows_as_lines(path: str, lines: Any) -> Iterator[None]:
+    """Restate errors as faults of a file, in which row i stood on `lines[i]`, if it has lines."""
     with blaming(path):
         try:
             yield
         except RowError as error:
-            raise FileError(path, int(lines[error.row]), error.cause) from None
+            line = None if lines is None else lines[error.row]
+            raise FileError(path, line and int(line), error.cause) from None
 
 
 @contextmanager

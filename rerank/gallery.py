@@ -18,7 +18,16 @@ from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 from rerank.neighbours import Distance, knn
-from rerank.pipeline import Chain, default_reranker, plan, refine, run_chain, title, trim
+from rerank.pipeline import (
+    Chain,
+    check_model,
+    default_reranker,
+    plan,
+    refine,
+    run_chain,
+    title,
+    trim,
+)
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
 from rerank.ranking.names import Names, NamesLike, name_of, positions, take
@@ -65,9 +74,11 @@ class GalleryIndex:
         if not gallery.collection:
             raise RerankError(
                 f"{gallery.origin.path or 'the gallery'} must be a collection, with a list for "
-                "each gallery item. If these are feature vectors, give --joint."
+                "each gallery item. If these are feature vectors, use `refine_jointly`."
             )
-        refined = run_chain(steps, [trim(gallery.with_query_first(), depth)], depth)
+        stated = gallery.with_query_first().replace(inferred=False)  # these are its own lists
+        check_model(steps[0], [stated])
+        refined = run_chain(steps, [trim(stated, depth)], depth)
         return cls(refined.replace(scores=None), name)
 
     def query(self, lists: Ranking, *, depth: Depth = None) -> Ranking:
@@ -103,7 +114,8 @@ class GalleryIndex:
 
         found = max(map_blocks(answer, (len(own), room), 1 << 17)) if own.depth else 0
         note = f"Independent mode: {self.method} re-ranked the gallery; each query stood alone."
-        result = own.replace(items=items, scores=scores, score_kind="other", notes=gallery.notes)
+        notes = (*lists.notes, *gallery.notes)
+        result = own.replace(items=items, scores=scores, score_kind="other", notes=notes)
         return result.cut(found).noted(note)
 
     def query_one(self, ids: NamesLike, *, depth: Depth = None) -> list[Any]:
@@ -146,7 +158,7 @@ class GalleryIndex:
         if (unknown := (items == PADDING) & (lists.items != PADDING)).any():
             name = name_of(lists.item_names, lists.items[unknown][0])
             raise RerankError(
-                f"{name!r} is not in the gallery. Give --lists FILE if it has only numbers."
+                f"{name!r} is not in the gallery. Give `lists=` if it has only numbers."
             )
         return items
 
@@ -165,7 +177,10 @@ class GalleryIndex:
     def load(cls, path: PathLike) -> Self:
         with reading(path) as stream, npz.loading(label(path), stream) as saved:
             npz.check_version(saved, "rerank_index_version", VERSION)
-            return cls(Ranking(**npz.from_arrays(saved)), str(saved["method"]))
+            gallery = npz.ranking_of(saved)
+            if not gallery.collection:
+                raise ValueError("an index holds a collection")
+            return cls(gallery, str(saved["method"]))
 
 
 def is_index(path: PathLike) -> bool:

@@ -74,7 +74,7 @@ def check_items(count: int, item_bytes: int = 64) -> None:
     check_memory(
         count * item_bytes,
         f"item numbers up to {count - 1:,}",
-        "Number the items from 0 without gaps; if the numbers are names, give --from named.",
+        'Number the items from 0 without gaps; if the numbers are names, give `format="named"`.',
     )
 
 

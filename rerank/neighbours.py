@@ -12,7 +12,6 @@ from rerank.kernels.types import Floats, Items
 from rerank.limits import check_memory
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
-from rerank.ranking.excerpt import Excerpt, whole
 
 Distance = Literal["cosine", "euclidean"]
 
@@ -86,12 +85,12 @@ class Neighbours:
         return self._search.blocks(split(len(self.outline), self._search.depth)[0].stop)
 
     def rows(self, block: slice) -> Ranking:
-        """The exact lists of one of `blocks`."""
+        """The exact lists of one of `blocks`, under the names of all rows."""
         self._check_memory(block)
         return self._lists(block, *self._search.rows(block))
 
     def exactly(self) -> Ranking:
-        return whole(self.rows(self._all))
+        return self.rows(self._all)
 
     def approximately(self) -> Ranking:
         from rerank.kernels.approximate import SAMPLE, approximate
@@ -105,18 +104,20 @@ class Neighbours:
             f"items, on a sample of {SAMPLE:,} queries."
         )
         lists = self._lists(self._all, found.items, found.squares)
-        return whole(lists).noted(note, recall=found.recall)
+        return lists.noted(note, recall=found.recall)
 
     def _check_memory(self, block: slice) -> None:
         count, depth = block.stop - block.start, self._search.depth
         check_memory(
             _BYTES_A_NEIGHBOUR * count * depth,
             f"finding {depth:,} neighbours for each of {count:,} queries",
-            "Give a smaller --depth, or use --cluster.",
+            "Give a smaller `depth=`, or use a cluster.",
         )
 
     def _lists(self, block: slice, items: Items, squares: Floats) -> Ranking:
         scores = squares if self._distance == "cosine" else np.sqrt(squares, out=squares)
         scores /= -2 if self._distance == "cosine" else -1
-        lists = Excerpt.of(self.outline, block, items, scores)
-        return lists.with_query_first().cut(lists.depth) if lists.collection else lists
+        lists = self.outline.replace(items=items, scores=scores)
+        if not lists.collection:
+            return lists
+        return lists.with_query_first(np.arange(block.start, block.stop)).cut(lists.depth)

@@ -4,7 +4,7 @@ from typing import Any
 
 from rerank.dataset import Dataset
 from rerank.errors import RerankError
-from rerank.pipeline import Chain, plan, run_aligned
+from rerank.pipeline import Chain, plan, run_chain
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth, checked_depth, matrix_depth
 
@@ -35,7 +35,7 @@ def rank(
     if not isinstance(ranking, Ranking):
         raise RerankError(f"{first.method.name} must return a Ranking.")
     steps = rest + (plan(ONE_TO_ONE, "reranker") if one_to_one else [])
-    ranking = run_aligned(steps, [ranking])
+    ranking = run_chain(steps, [ranking], "all") if steps else ranking
     return ranking.cut(checked_depth(depth, SUBMISSION_DEPTH) or ranking.depth)
 
 

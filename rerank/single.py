@@ -2,18 +2,17 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rerank.errors import RerankError
 from rerank.kernels.types import PADDING
-from rerank.pipeline import DEFAULT_FUSER, Chain, plan, run_aligned
-from rerank.ranking import Ranking
+from rerank.pipeline import Chain, check_model, default_fuser, plan, run_chain
+from rerank.ranking import Ranking, validation
 from rerank.ranking.depths import Depth, checked_depth
-
-Id = TypeVar("Id", bound=Hashable)
+from rerank.ranking.names import spelled
+from rerank.ranking.said import ids_and_scores
 
 
 @cache
@@ -22,38 +21,65 @@ def _blank() -> Ranking:
 
 
 def fuse_one(
-    lists: Sequence[Sequence[Id] | Mapping[Id, float]],
-    method: Chain = DEFAULT_FUSER,
+    lists: Sequence[Sequence[Any] | Mapping[Any, float]],
+    method: Chain | None = None,
     *,
     depth: Depth = "all",
     **settings: Any,
-) -> list[Id]:
-    """Fuse one query's results, and return the same id objects, best first.
+) -> list[Any]:
+    """Fuse one query's results as `fuse` does, and return the same id objects, best first.
 
     Args:
-        lists: For each input, its ids best first, or `{id: score}` with higher scores better.
+        lists: For each input, its ids best first, `(id, score)` pairs, or `{id: score}`. Higher
+            scores are better. An id that is repeated counts once, at its best place.
         method: As for `fuse`.
         depth: How many ids to return. By default, all.
         settings: Parameters of the fuser.
     """
-    steps = plan(method, "fuser", **settings)
-    known = list(dict.fromkeys(chain.from_iterable(lists)))
-    numbers = dict(zip(known, range(len(known)), strict=True))
-    inputs = [_ranking(given, numbers) for given in lists]
-    if not known:
+    steps = plan(method or default_fuser(settings), "fuser", **settings)
+    if len(lists) == 0:
         return []
-    fused = run_aligned(steps, inputs).items[0, : checked_depth(depth, None)]
-    return list(map(known.__getitem__, fused[fused != PADDING].tolist()))
+    known: dict[Hashable, Any] = {}
+    hits = [_best_first(given, known) for given in lists]
+    numbers, ids = dict(zip(known, range(len(known)), strict=True)), list(known.values())
+    inputs = [
+        _blank().replace(
+            items=np.fromiter(map(numbers.__getitem__, keys), np.int32, len(keys))[None],
+            scores=scores,
+            n_items=len(ids),
+        )
+        for keys, scores in hits
+    ]
+    check_model(steps[0], inputs)
+    fused = run_chain(steps, inputs, "all").items[0, : checked_depth(depth, None)]
+    return [ids[number] for number in fused[fused != PADDING].tolist()]
 
 
-def _ranking(given: Sequence[Id] | Mapping[Id, float], numbers: dict[Id, int]) -> Ranking:
-    ids, scores = given, None
-    if isinstance(given, Mapping):
-        ids = sorted(given, key=given.__getitem__, reverse=True)
-        scores = np.array([[given[one] for one in ids]], float)
-        if np.isnan(scores).any():
-            raise RerankError("a score is NaN. Give it a number.")
-    elif isinstance(given, str) or len(set(given)) < len(given):
-        raise RerankError("each input must be a list of distinct ids, or a dict of their scores.")
-    items = np.fromiter(map(numbers.__getitem__, ids), np.int32, len(ids))
-    return _blank().replace(items=items[None], scores=scores, n_items=len(numbers))
+def _key(hit: Any) -> Hashable:
+    """42 and "42" are one id. Other objects stand for themselves."""
+    plain = isinstance(hit, int | float | bytes | np.generic | None) or not isinstance(
+        hit, Hashable
+    )
+    return spelled(hit) if plain else hit
+
+
+def _best_first(given: Any, known: dict[Hashable, Any]) -> tuple[list[Hashable], Any]:
+    """One input's distinct keys and their scores. `known` gets the first id of each key."""
+    ids, values = ids_and_scores(given)
+    keys = [hit if type(hit) is str else _key(hit) for hit in ids]
+    for key, hit in zip(keys, ids, strict=True):
+        known.setdefault(key, hit)
+    if values is None:
+        return list(dict.fromkeys(keys)), None
+    scores = validation.score_list(values)
+    if np.isnan(scores).any():
+        raise RerankError("a score is NaN. Give it a number.")
+    pairs = list(zip(keys, scores.tolist(), strict=True))
+    if isinstance(given, Mapping):  # its order says nothing, so ties go to the greater id
+        pairs.sort(key=lambda pair: str(pair[0]), reverse=True)
+    elif (scores[1:] > scores[:-1]).sum() > 9 * (scores[1:] < scores[:-1]).sum():
+        raise RerankError("an input's scores rise, as distances would. Negate them, or give ids.")
+    best: dict[Hashable, float] = {}
+    for key, score in sorted(pairs, key=lambda pair: -pair[1]):
+        best.setdefault(key, score)
+    return list(best), np.array([list(best.values())])

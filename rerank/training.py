@@ -60,7 +60,7 @@ class Fitted:
     def filled_in(self, specs: Sequence[str]) -> list[str]:
         """A chain that starts as the model's does, with the model's settings for its bare names."""
         if specs[0] not in (self.method, self.chain[0]):
-            raise RerankError(f"the model is for {self.chain[0]}. Leave out -m to run that.")
+            raise RerankError(f"the model is for {self.chain[0]}. Leave out `method=` to run that.")
         tuned = zip(specs, self.chain, strict=False)
         head = [own if spec == own.partition(":")[0] else spec for spec, own in tuned]
         return [*head, *specs[len(head) :]]

@@ -69,7 +69,10 @@ def test_eval_json_is_keyed_as_typed(six, cli):
 
 
 def test_the_classes_file_can_give_the_order(six, cli):
-    assert "--lists classes.txt" in cli("eval numeric.txt --classes classes.txt", status=2).stderr
+    assert (
+        "Give --lists. A classes file serves"
+        in cli("eval numeric.txt --classes classes.txt", status=2).stderr
+    )
     assert "0.9583" in cli("eval numeric.txt --classes classes.txt --lists classes.txt").stdout
     assert cli("convert numeric.txt --lists classes.txt --to named").stdout == SIX["named"]
 
@@ -127,7 +130,7 @@ def test_knn(files, cli):
         ("refine named.txt cprr", "as -m cprr."),
         ("refine named.txt numeric.txt", "--gallery FILE"),
         ("refine named.txt --distance euclidean", "goes with --joint"),
-        ("refine a.run", "--gallery FILE, or combine"),
+        ("refine a.run", "such as rrf or csls"),
         ("refine query.npy --gallery query.npy", "give --joint"),
         ("convert named.txt out.json", "-o FILE"),
         ("convert named.txt --to distance -o out.npy", ".npz"),

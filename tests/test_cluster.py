@@ -111,10 +111,9 @@ def test_every_fuser_that_says_so_treats_blocks_as_the_whole(method, kind):
     expected = rerank.fuse(inputs, method.name, depth="all", **settings)
     chain = jobs.Chain(inputs, plan(method.name, "fuser", **settings), "all")
     blocks = chain.blocks()
-    survey = np.max([chain.survey(block) for block in blocks], axis=0) if kind != "runs" else None
     assert len(blocks) > 4
     for block in blocks:
-        piece = chain.rows(block, survey)
+        piece = chain.rows(block)
         assert np.array_equal(piece.lengths, expected.lengths[block])
         assert np.array_equal(piece.items, expected.items[block, : piece.depth])
         if piece.lengths.any():

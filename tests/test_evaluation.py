@@ -89,7 +89,7 @@ def test_answers():
 def test_answers_line_up_with_plain_lists_only_in_counting_order():
     ranking = Ranking.from_lists([["x", "y"], ["x", "y"]])
     assert rerank.evaluate(ranking, Answers(["9.txt", "10.txt"], "xy"))["map@20"] == 0.75
-    with pytest.raises(RerankError, match="--query-lists"):
+    with pytest.raises(RerankError, match="`query_lists=`"):
         rerank.evaluate(ranking, Answers(["10.txt", "9.txt"], "xy"))
 
 
@@ -118,11 +118,11 @@ def test_colons_in_names_and_classes(files, names, labels):
 @pytest.mark.parametrize(
     ("truth", "metrics", "cause"),
     [
-        (Classes("abcdef", "xxyyzz"), "map", "--lists"),
+        (Classes("abcdef", "xxyyzz"), "map", "`lists=`"),
         (Classes.from_labels("xxyyz"), "map", "item 5 has no class"),
         (Qrels("0", "7", [1]), "map", "no item is judged"),
         (Qrels("q", "d", [1]), "map", "no query is judged"),
-        (Qrels("0", "d", [1]), "map", "--lists"),
+        (Qrels("0", "d", [1]), "map", "`lists=`"),
         (Classes.from_labels("xxyyzz"), "p", "p needs k"),
         (Classes.from_labels("xxyyzz"), "p@0", "at least 1"),
         (Classes.from_labels("xxyyzz"), "ncdg@5", "Did you mean 'ndcg'"),
@@ -141,7 +141,7 @@ def test_truths_and_metrics_that_do_not_fit(truth, metrics, cause):
         (rerank.read_qrels, "q 0 a 1\nq 0 b\n", "line 2: expected 4 fields"),
         (rerank.read_qrels, "q 0 a 1\nq 0 a 0\n", "line 2: 'a' has two grades"),
         (rerank.read_qrels, "q 0 a 1e30\n", "line 1: the grade 1e.30 is too large"),
-        (rerank.read_answers, "id,answer\nq1,a b\n", "exactly one answer"),
+        (rerank.read_qrels, "qid,docno,rank,score\nq,a,1,2\n", "it is a run"),
     ],
 )
 def test_faulty_truth_files(files, reader, content, cause):

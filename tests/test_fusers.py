@@ -41,6 +41,7 @@ def test_against_exact_arithmetic(method, points, weights, seed):
     fused = rerank.fuse(inputs, method, weights=weights, depth="all").to_dict()
     for query, scores in fused.items():
         lists = [list(ranking.to_dict().get(query, {})) for ranking in inputs]
+        lists = [ids * (w != "0") for ids, w in zip(lists, weights.split(","), strict=True)]
         pool = {item for ids in lists for item in ids}
         voters = [
             (Fraction(w), ids) for w, ids in zip(weights.split(","), lists, strict=True) if ids
@@ -83,12 +84,12 @@ def test_matrices_count_for_at_most_a_thousand():
     ("inputs", "settings", "cause"),
     [
         ([Ranking(ITEMS), Ranking(ITEMS[:3])], {}, "input 2 has 3 lists"),
-        ([Ranking(ITEMS), Ranking(ITEMS, item_names=NAMES)], {}, "--lists"),
+        ([Ranking(ITEMS), Ranking(ITEMS, item_names=NAMES)], {}, "`lists=`"),
         ([Ranking(ITEMS, item_names=n) for n in ("abcdef", "abcdeg")], {}, "same collection"),
         (
             [Ranking.from_lists({"2": ["a"], "1": ["b"]}), Ranking.from_lists([["c"], ["c"]])],
             {},
-            "--query-lists",
+            "`query_lists=`",
         ),
         ([Ranking(ITEMS)] * 2, {"weights": [1]}, "give 2 weights"),
         ([Ranking(ITEMS)] * 2, {"weights": [1, -1]}, "negative"),

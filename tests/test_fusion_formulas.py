@@ -120,8 +120,7 @@ def test_one_query_keeps_its_id_objects():
         [{"a": 1, "b": 9, "c": 8}, {"c": 2, "a": 1}, []], "combsum", depth=2
     ) == ["c", "b"]
     assert rerank.fuse_one([[], []]) == []
-    with pytest.raises(RerankError, match="distinct"):
-        rerank.fuse_one([["a", "a"]])
+    assert rerank.fuse_one([["a", "a"]]) == ["a"]
 
 
 HITS = {"q": "a..b.", "r": "c...."}

@@ -46,7 +46,7 @@ def test_a_matrix_for_a_million_items_is_refused(files, million):
         rerank.write(million, "out", "distance")
     with pytest.raises(RerankError, match=r"8\.0 TB of memory"):
         million.to_similarities()
-    with pytest.raises(RerankError, match=r"24\.0 TB of memory.*--depth"):
+    with pytest.raises(RerankError, match=r"24\.0 TB of memory.*`depth="):
         Ranking.from_distances(np.broadcast_to(0.0, (10**6, 10**6)))
     assert not list(Path().iterdir())
 
@@ -55,9 +55,7 @@ def test_a_huge_item_number_is_refused_only_where_it_takes_room(small_machine, f
     files(a="5 2000000000\n7 5\n")
     ranking = rerank.read("a.txt")
     assert rerank.fuse([ranking, ranking]).items.tolist() == [[5, 2 * 10**9], [7, 5]]
-    with pytest.raises(
-        RerankError, match=r"up to 2,000,000,000 would need 128\.0 GB.*--from named"
-    ):
+    with pytest.raises(RerankError, match=r"up to 2,000,000,000 would need 128\.0 GB.*named"):
         rerank.write(ranking, "out", "distance")
 
 
@@ -142,7 +140,7 @@ def test_a_matrix_that_does_not_fit_is_cut_as_it_streams(small_machine, monkeypa
         monkeypatch.setattr(npy, "MAPPED_BYTES", 1)
         with gzip.open("a", "wb", 1) if kind == "npy.gz" else Path("a").open("wb") as file:
             np.save(file, np.asfortranarray(matrix) if "column" in kind else matrix)
-    with pytest.raises(RerankError, match=r"would need \d\d\.\d MB of memory.*--depth"):
+    with pytest.raises(RerankError, match=r"would need \d\d\.\d MB of memory.*`depth="):
         rerank.read("a")
     tracemalloc.start()
     with rerank.threads(1):
@@ -212,11 +210,12 @@ def test_the_limit_follows_ulimit(files):
 STOPPED_WRITERS = """
 import os, resource, signal, sys, typing
 import numpy as np, pyarrow.parquet, rerank
-from rerank.formats.options import Format
+from rerank.ranking.options import Format
 
 names = [f"item{number}" for number in range(30)]
 lists = rerank.Ranking((np.arange(30)[:, None] + range(5)) % 30, item_names=names)
 writers = {to: lambda path, to=to: rerank.write(lists, path, to) for to in typing.get_args(Format)}
+del writers["list"]
 writers |= {
     "gzipped.gz": lambda path: rerank.write(lists, path),
     "lists": lambda path: rerank.write_lists(names, path),

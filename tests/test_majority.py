@@ -33,7 +33,9 @@ def elections(inputs, method, weights=None, **settings):
     shares = [Fraction(w) for w in weights.split(",")] if weights else [1] * len(inputs)
     lists = [ranking.to_dict() for ranking in inputs]
     for query, scores in fused.items():
-        voters = [(w, list(r[query])) for w, r in zip(shares, lists, strict=True) if r.get(query)]
+        voters = [
+            (w, list(r[query])) for w, r in zip(shares, lists, strict=True) if w and r.get(query)
+        ]
         places = sorted((r, i, x) for i, (_, ids) in enumerate(voters) for r, x in enumerate(ids))
         yield scores, voters, list(dict.fromkeys(x for *_, x in places))
 
@@ -315,7 +317,7 @@ class TestEveryMethod:
         assert rerank.fuse([a, b, Ranking(np.empty((4, 0), int))], method).to_lists() == expected
         assert rerank.fuse([a], method).to_lists() == a.to_lists()
         if method in WEIGHTED:
-            assert rerank.fuse([a, b], method, weights=[0, 1]).to_lists() == expected
+            assert rerank.fuse([a, b], method, weights=[0, 1]).to_lists() == b.to_lists()
 
     def test_a_block_of_queries_without_lists(self, method):
         items = np.full((3, 100_000), -1)

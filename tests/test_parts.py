@@ -61,7 +61,7 @@ def test_a_lists_file_names_numbers_and_never_renames():
     with pytest.raises(RerankError, match="more items than the lists file"):
         rerank.read("a.parts", lists=names[:-1])
     rerank.write(named, "a.parts")
-    with pytest.raises(RerankError, match="not as --lists does"):
+    with pytest.raises(RerankError, match="not as `lists=` does"):
         rerank.read("a.parts", lists=names[::-1])
 
 

@@ -59,7 +59,7 @@ def test_arrays_are_refused_or_sound():
         lambda: Ranking([[0, 1], [1, 0]]).with_items([[0], [1]], [1.0]),
         lambda: Ranking.from_distances([[0, 1], [1]]),
         lambda: Ranking.from_distances([[0, 1], [1, 0]], depth=-1),
-        lambda: Ranking.from_dict({"q": ["a"]}),
+        lambda: Ranking.from_dict({"q": "a"}),
         lambda: Ranking.from_dict({"q": {"a": 10**400}}),
         lambda: rerank.Features([[1, 2], [3]]),
     ],

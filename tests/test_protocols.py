@@ -15,18 +15,17 @@ from sklearn.metrics import ndcg_score
 import rerank
 from rerank import Answers, Classes, Qrels, Ranking, RerankError
 from rerank.cli.truth import Scoring, deliver
+from rerank.cluster.local import Local
 from rerank.evaluation import metric_steps, shared_rules
 from rerank.evaluation.judged import Rules
 from rerank.evaluation.tuning import Task, Trials
+from rerank.ranking.paged import Paged
 from rerank.report.study import Study
 
 
 def outline(queries, items):
     """All that a judge may know: it has no lists."""
-    model = Ranking(np.zeros((len(queries), 1), int), query_names=queries, item_names=items)
-    known = "query_names", "item_names", "n_items", "collection", "numbered", "omits_query"
-    kind = type("Outline", (SimpleNamespace,), {"__len__": lambda self: len(queries)})
-    return kind(**{key: getattr(model, key) for key in known})
+    return Ranking(np.empty((len(queries), 0), int), query_names=queries, item_names=items)
 
 
 def measure(judge, lists, metric):
@@ -352,7 +351,7 @@ def test_rows_are_queries_only_if_the_judgments_count_from_0():
     ranking = Ranking.from_lists([list("ab"), list("cd"), list("ef")])
     assert rerank.evaluate(ranking, Qrels([2, 0], "ea", [1, 1]))["mrr"] == 1
     for queries in [1, 2], [1, 3], [0, 3]:
-        with pytest.raises(RerankError, match="--query-lists"):
+        with pytest.raises(RerankError, match="`query_lists=`"):
             rerank.evaluate(ranking, Qrels(queries, "ac", [1, 1]))
 
 
@@ -389,7 +388,7 @@ def test_one_table_has_one_convention(files, cli):
     whole, classes = collection(depth=30), Classes.from_labels(blobs()[1])
     without = whole.without_query()
     expected = rerank.evaluate(whole, classes, "p@4", exclude_self=True)["p@4"]
-    assert shared_rules([whole, whole], classes, Rules()) == (Rules(), None)
+    assert shared_rules([False, False], classes, Rules()) == (Rules(), None)
     study = Study({"a": whole, "b": without}, classes, "p@4", Rules(), 5)
     assert [row["p@4"] for row in study.evaluations] == [expected] * 2
     tuned = rerank.tune([whole, without], classes, "rrf", metric="p@4")
@@ -413,8 +412,7 @@ def test_one_table_has_one_convention(files, cli):
 def test_a_result_that_omits_its_query_sets_the_rules_of_the_before_row(capsys):
     whole, classes = Ranking(ITEMS), Classes.from_labels("aabbcc")
     scoring = Scoring(None, None, None, "p@1", None, False, None, None, None, classes)
+    output = SimpleNamespace(write=id)
     with click.Context(click.Command("refine")):
-        before = {"input": scoring.score([whole])[0]}
-        assert before["input"]["p@1"] == 1
-        deliver(whole.without_query(), "result", before, SimpleNamespace(write=id), scoring)
+        deliver([Paged.of(whole)], whole.without_query(), "result", output, scoring, Local())
     assert capsys.readouterr().err.count("0.8333") == 2

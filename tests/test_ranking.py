@@ -61,11 +61,9 @@ def test_duplicates_may_precede_their_query():
     twins = Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]])
     assert twins.collection
     assert twins.with_query_first().items.tolist() == [[0, 1, 2], [1, 0, 2], [2, 0, 1]]
-    assert Ranking.from_distances([[0, 0, 1], [0, 0, 1], [1, 1, 0]], depth=1).items.tolist() == [
-        [0],
-        [1],
-        [2],
-    ]
+    tied = [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
+    assert Ranking.from_distances(tied, depth=1).items.tolist() == [[0], [0], [2]]
+    assert Ranking.from_distances(tied, depth=1, collection=True).items.tolist() == [[0], [1], [2]]
 
 
 def test_captions_numbered_like_their_images_are_no_collection():

@@ -118,7 +118,7 @@ def test_names_that_are_numbers(read):
     ]
     assert read("2 0\n0 1\n1 2\n", lists=[2, 0, 1]).items.tolist() == [[0, 1], [1, 2], [2, 0]]
     assert read("0 2\n1 0\n2 1\n", lists=[2, 0, 1]).items.tolist() == [[0, 2], [1, 0], [2, 1]]
-    with pytest.raises(RerankError, match="--from named or --from numeric"):
+    with pytest.raises(RerankError, match="named.* or .*numeric"):
         read("1 2\n1 0\n", lists=[2, 0, 1])
 
 
@@ -134,7 +134,7 @@ def test_labels_from_the_lists_file_order_the_lines(read):
 
 
 def test_lines_out_of_order_need_a_word(read):
-    with pytest.raises(RerankError, match="--layout unordered"):
+    with pytest.raises(RerankError, match='layout="unordered"'):
         read(lines(ITEMS[::-1]))
     assert read(lines(ITEMS[::-1]), layout="unordered").items.tolist() == ITEMS
     assert not read(lines(ITEMS[::-1]), layout="gallery").collection
@@ -159,17 +159,15 @@ def test_a_run_is_ordered_by_score_then_id_and_not_by_rank(read):
         ("My results\n" + SIX["numeric"], {}, "line 1: 'My'.*title"),
         ("My results\n" + SIX["named"], {}, "line 1: .*title"),
         ("Results\n" + SIX["named"], {}, "line 1: .*title"),
-        ("0 1 2 3 4 5\n" + SIX["numeric"], {}, "line 1: .*header"),
         (lines(ITEMS[:2] + ITEMS[3:]), {}, "line 3: .*missing line"),
-        ("a b c d e f\n" + SIX["distance"], {}, "line 1: 'a' is not a number.*header"),
-        ("0 1 2 3 4 5\n" + SIX["distance"], {"format": "distance"}, "line 1: .*header"),
+        ("My results\n" + SIX["distance"], {}, "line 1: 'My' is not a number.*title"),
         (SIX["distance"].replace(".", ","), {}, "line 1: .*decimal points"),
-        ("0 1.5\nnan 0\n", {}, "line 2: a value is 'nan'"),
+        ("0 1.5\nnan 0\n", {}, "line 2: a value is NaN"),
         ("0 1.5 2\n1.5 0\n", {}, "line 2: this row has 2 values"),
-        ("0.5 0.1 0.9\n0.3 0.4 0.6\n", {}, "--from distance or --from similarity"),
-        ("0 2 3 1\n1 0 2 3\n2 1 0 3\n3 2 1 0\n", {}, "--from numeric or --from distance"),
+        ("0.5 0.1 0.9\n0.3 0.4 0.6\n", {}, "distance.* or .*similarity"),
+        ("0 2 3 1\n1 0 2 3\n2 1 0 3\n3 2 1 0\n", {}, "both.*distance.*numeric"),
         (SIX["distance"], {"lists": ["a", "b"]}, "6 columns but there are 2 names"),
-        (RUN + "\nq1 Q0 a 3 0.5 tag\n", {}, "line 5: 'a' is listed twice"),
+        (RUN + "\nq1 Q0 a 3 0.5 tag\n", {}, "line 5: 'a' is in the list twice"),
         (RUN + "q1 Q0 c 3 nan tag\n", {}, "line 4: the score is NaN"),
         (RUN + "q1 Q0 c\n", {}, "line 4: this line lacks fields"),
         (RUN + "q1 Q0 my file 3 0.5 tag\n", {}, "line 4: 'file' is not a number"),
@@ -181,20 +179,20 @@ def test_a_run_is_ordered_by_score_then_id_and_not_by_rank(read):
         ("a b\n".encode("utf-16-le"), {}, "not UTF-8"),
         (gzip.compress(b"0 1\n1 0\n")[:-6], {}, "cut short"),
         ('{"q": {"a": 1},\n}', {}, "line 2: a comma follows the last query"),
-        ('{"q": {"a": 1, "b": "0.5"}}', {}, "'b' has no plain number for query 'q'"),
-        ('{"q": {"a": null}}', {}, "'a' has no plain number for query 'q'"),
+        ('{"q": {"a": 1, "b": "0.5"}}', {}, "'0.5', which is no plain number"),
+        ('{"q": {"a": null}}', {}, "None, which is no plain number"),
         ('{"q": {"a": 1,\n"b": }}', {}, "line 2: this is not valid JSON"),
         ('{"q": {"a": 1, "a": 2}}', {}, "'a' occurs twice"),
-        ('{"q": {"a": "high"}}', {}, "a.txt, line 1: 'a' has no plain number for query 'q': exp"),
-        ('{"q": ["a"]}', {}, "a.txt, line 1: expected"),
+        ('{"q": {"a": "high"}}', {}, "a.txt: a score is 'high'"),
+        ('{"q": "a"}', {}, "a.txt, line 1: expected"),
         ('{"q": {"a": NaN}}', {}, "a.txt: the score is NaN"),
         (b"PAR1\x15junk", {}, "damaged"),
         (b"PK\x03\x04junk", {}, "damaged"),
         ("\n# nothing\n", {}, "empty"),
         ("\x0c\n\xa0;\n", {}, "empty"),
-        (",1,2\n1,,3\n2,3,\n", {"format": "distance"}, "line 1: a cell is empty"),
+        (",1,2\n1,,3\n2,3,\n", {"format": "distance"}, "line 2: a cell is empty"),
         ("0\t1\t2\n1\t\t2\n2\t1\t0\n", {}, "line 2: a cell is empty"),
-        ("a cat\tb\tc\nb\tc\td\n", {}, "line 1: .*tabs and spaces.*--lists"),
+        ("a cat\tb\tc\nb\tc\td\n", {}, "line 1: .*tabs and spaces.*`lists=`"),
         ('{"q": {"a": 1}}\n{"r": {"a": 1}}', {}, "line 2: .*more follows"),
         ('{"q": {"a": 1}, "q": {"b": 1}}', {}, "'q' occurs twice"),
         ('{"q": {"\\ud800": 1}}', {}, "not valid text"),
@@ -315,7 +313,7 @@ def test_feature_tables(files, content, names):
 
 def test_a_column_of_ids_is_not_taken_for_values(files):
     files(a="1,0.5\n2,0.1\n3,0.7\n")
-    with pytest.raises(RerankError, match="--names or --no-names"):
+    with pytest.raises(RerankError, match="named=True.*named=False"):
         rerank.read_features("a.txt")
     assert rerank.read_features("a.txt", named=True).vectors.shape == (3, 1)
     assert rerank.read_features("a.txt", named=False).vectors.shape == (3, 2)

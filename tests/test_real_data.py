@@ -69,7 +69,7 @@ def test_ukbench_as_saved(data, name, layout, expected):
     found = rerank.evaluate(ranking, rerank.read_classes(folder / "classes.txt"), "p@4")
     assert found["p@4"] == pytest.approx(expected, abs=1e-4)
     if layout:
-        with pytest.raises(RerankError, match=f"out of query order. Give --layout {layout}"):
+        with pytest.raises(RerankError, match=f"out of query order. Give `layout=.{layout}"):
             rerank.read(path, lists=folder / "lists.txt")
 
 

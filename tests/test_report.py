@@ -294,7 +294,7 @@ def test_the_page_does_not_depend_on_the_threads():
         ("named.txt --metrics map", "needs a truth"),
         ("named.txt --classes classes.txt --metrics mapp", "Did you mean 'map'"),
         ("named.txt --exclude-self", "give one of --classes"),
-        ("named.txt numeric.txt", "--lists FILE"),
+        ("named.txt numeric.txt", "Give --lists"),
     ],
 )
 def test_faults_leave_an_earlier_page(cli, line, cause):

@@ -79,7 +79,7 @@ def test_lists_without_their_query_stay_so(method):
 
 
 def test_the_query_comes_first_even_among_duplicates():
-    result = rerank.refine(Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]]), "diffusion")
+    result = rerank.refine(Ranking([[0, 1, 2], [0, 1, 2], [2, 0, 1]], collection=True), "diffusion")
     assert result.items[:, 0].tolist() == [0, 1, 2]
 
 

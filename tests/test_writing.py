@@ -10,10 +10,10 @@ from samples import ITEMS, NAMES, SIX, collection, ragged, random_run
 
 import rerank
 from rerank import Answers, Qrels, Ranking, RerankError
-from rerank.formats.options import Format
 from rerank.formats.streams import writing
+from rerank.ranking.options import Format
 
-FORMATS = get_args(Format)
+FORMATS = [format for format in get_args(Format) if format != "list"]
 
 
 @pytest.mark.parametrize("source", ["named", "numeric", "distance"])
@@ -95,8 +95,8 @@ def test_names_stay_text_in_a_spreadsheet(files):
         (Ranking.from_lists({"a b": ["c"]}), "trec", "holds a space"),
         (Ranking.from_lists([["#a", "c"]]), "named", "comment"),
         (Ranking.from_lists([["a"], [], ["b"]]), "named", "no results"),
-        (Ranking.from_lists([["a", "b"]]), "numeric", "--lists"),
-        (Ranking([[0, 1]]), "named", "--lists"),
+        (Ranking.from_lists([["a", "b"]]), "numeric", "`lists=`"),
+        (Ranking([[0, 1]]), "named", "`lists=`"),
         (Ranking.from_lists([["a,b"], ["c"]]), "named", "split at its comma"),
         (Ranking.from_lists({"1": ["a"], "my_id": ["a"]}), "submission", "second header"),
         (Ranking.from_lists([["8", ";"]]), "named", "split at its comma"),

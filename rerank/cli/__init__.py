@@ -25,6 +25,7 @@ _COMMANDS = [
     "knn",
     "rank",
     "search",
+    "inspect",
     "convert",
     "methods",
     "plugin",

@@ -9,7 +9,8 @@ from rerank.cli import mistakes
 
 _SECTIONS = {
     "Output": "--output --to --depth --write-answers --write-lists --as --json",
-    "Input": "--lists --query-lists --from --layout --bank --features",
+    "Input": "--lists --query-lists --from --layout --columns --header --row-labels --order --bank "
+    "--features",
     "Scoring": "--classes --qrels --answers --metrics --exclude-self --relevance-level "
     "--query-classes --cameras --query-cameras --per-query --per-class --test",
     "Running": "--cluster --plugins --threads",
@@ -41,6 +42,7 @@ class Command(click.Command):
             ctx.fail(mistakes.unknown_option(ctx, error.option_name))
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta["rerank.command"] = self
         mistakes.check_arguments(ctx)
         mistakes.check_outputs(ctx)
         try:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rerank.cli.flags import as_options
 from rerank.formats.terminal import LENIENT
 from rerank.formats.terminal import printable as printable
 from rerank.kernels.blocks import on_progress
@@ -30,6 +31,7 @@ class _Status:
 
     def __init__(self) -> None:
         self.label, self.open = "Working", True
+        self.said: set[str] = set()
         self._bar: Progress | None = None
         self._lock = threading.Lock()
 
@@ -88,8 +90,15 @@ def stage(label: str, *, visible: bool = True) -> None:
 
 def notes(lines: Iterable[str]) -> None:
     _status().close()
-    for line in dict.fromkeys(lines):
-        say(line)
+    say_once(lines)
+
+
+def say_once(lines: Iterable[str]) -> None:
+    """Say what this command has not said yet."""
+    for line in lines:
+        if line not in _status().said:
+            _status().said.add(line)
+            say(line)
 
 
 def survive_any_encoding() -> None:
@@ -106,7 +115,7 @@ def echo(text: str) -> None:
 
 def say(message: str) -> None:
     """Print to stderr. On a terminal lines break between words; elsewhere they stay whole."""
-    message = printable(message)
+    message = printable(as_options(message))
     if sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)

@@ -6,14 +6,13 @@ from typing import Any, Literal, get_args
 import click
 
 import rerank
-from rerank import Cluster, Evaluation, Ranking, RerankError
+from rerank import Evaluation, Ranking, RerankError
 from rerank.cli import display, options, scores
-from rerank.cli.cluster import cluster_option, score, stored
-from rerank.cli.options import Inputs
+from rerank.cli.options import Executor, Inputs, cluster_option
 from rerank.cli.tables import Cell, Figure, Style, Table
 from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
 from rerank.evaluation.significance import Test, describe
-from rerank.ranking.depths import Depth, checked_depth
+from rerank.ranking.depths import Depth
 
 
 @options.command(
@@ -55,7 +54,7 @@ def command(
     test: Test | Literal["none"] | None,
     depth: Depth,
     inputs: Inputs,
-    cluster: Cluster | None,
+    executor: Executor,
 ) -> None:
     """Score rankings against a ground truth, and compare them.
 
@@ -63,27 +62,22 @@ def command(
     best, or with --metrics rbo,kendall,jaccard@10 tells how alike they are.
     """
     style, paths = "json" if as_json else style, tuple(dict.fromkeys(paths))
-    if not scoring.has_truth and (per or test or (scoring.metrics and len(paths) == 1)):
+    if not scoring.has_truth and (per or test):
         raise RerankError(NO_TRUTH)
-    labels = scores.labels(paths) if style == "table" else paths
-    if cluster is None:
-        rankings = inputs.read_cut(paths, depth)
-        if not scoring.has_truth:
-            named = dict(zip(labels, rankings, strict=True))
-            if scoring.metrics:
-                return _correlations(named, scoring.metrics, style)
-            return _estimates(named, style)
-        evaluations = scoring.score(rankings)
-    elif scoring.has_truth:
-        limit = checked_depth(depth, None)
-        evaluations = score(cluster, stored(paths, inputs, limit, limit), scoring)
-    else:
-        raise RerankError(
-            "only scoring against a truth distributes. Give --classes, --qrels or --answers; to "
-            "go without a truth, leave out --cluster."
-        )
+    if not scoring.has_truth:
+        executor.needs_one_machine("only scoring against a truth distributes.")
+    rankings = inputs.cut(paths, depth, executor)
+    labels = scores.labels(rankings) if style == "table" else [lists.name for lists in rankings]
+    labels = ["-" if label == "stdin" and "-" in paths else label for label in labels]
+    if not scoring.has_truth:
+        named = {label: lists.whole() for label, lists in zip(labels, rankings, strict=True)}
+        if scoring.metrics and len(named) == 1:
+            raise RerankError(NO_TRUTH)
+        if scoring.metrics:
+            return _correlations(named, scoring.metrics, style)
+        return _estimates(named, style)
 
-    found = dict(zip(labels, evaluations, strict=True))
+    found = dict(zip(labels, scoring.score(rankings, executor), strict=True))
     if per:
         parts = {
             path: e.by_query() if per == "query" else e.by_class() for path, e in found.items()

@@ -3,15 +3,12 @@ from typing import Any
 import click
 
 import rerank
-from rerank import Cluster, RerankError
+from rerank import Ranking, RerankError
 from rerank.cli import display, options
-from rerank.cli.cluster import cluster_option, deliver_from, folder, score, stored
-from rerank.cli.options import Data, Inputs, Output
-from rerank.cli.scores import labels
+from rerank.cli.options import Data, Executor, Inputs, Output, cluster_option
 from rerank.cli.truth import Scoring, deliver, truth_options
-from rerank.cluster.calls import check_distributes
+from rerank.cluster.jobs import why_whole
 from rerank.pipeline import DEFAULT_FUSER, plan, title
-from rerank.ranking.depths import matrix_depth
 
 
 @options.command(
@@ -38,33 +35,26 @@ def command(
     inputs: Inputs,
     data: Data,
     scoring: Scoring,
-    cluster: Cluster | None,
+    executor: Executor,
 ) -> None:
     """Combine several rankings of the same queries into one.
 
-    Each input is a file of ranked lists, a matrix, a TREC run or a submission. With --classes,
+    Each input is a file of ranked lists, a matrix, a run or a table of several. With --classes,
     --qrels or --answers, it also prints the scores before and after.
     """
-    if len(paths) < 2:
-        raise RerankError("fuse takes two or more inputs. To improve one, use `rerank refine`.")
     settings: dict[str, Any] = {} if weights is None else {"weights": weights}
     if model is not None:
         settings["model"] = rerank.read_model(model)
     by_default = not (methods or model)
     methods = methods or (tuple(settings["model"].chain) if model else (DEFAULT_FUSER,))
-    steps = plan(methods, "fuser", **settings)
-    settings |= data.read(inputs) | {"depth": output.depth}
-    if cluster is not None:
-        check_distributes(steps)
-        sources = stored(paths, inputs, matrix_depth(output.depth))
-        before = dict(zip(labels(paths), score(cluster, sources, scoring), strict=False))
-        display.stage("Fusing")
-        made = cluster.fuse(sources, methods, output=folder(output), **settings)
-        return deliver_from(cluster, made, title(methods), before, output, scoring)
-    rankings = inputs.read(paths, matrix_depth(output.depth))
-    before = dict(zip(labels(paths), scoring.score(rankings), strict=False))
+    executor.needs_one_machine(why_whole(plan(methods, "fuser", **settings)))
+    settings |= data.read(inputs) | {"depth": output.depth, "output": output.folder}
+    rankings = inputs.open(paths, scoring.matrix_depth(paths, output.depth), executor)
+    if len(rankings) < 2:
+        raise RerankError("fuse takes two or more inputs. To improve one, use `rerank refine`.")
+    scoring.check()
     display.stage("Fusing")
-    result = rerank.fuse(rankings, methods, **settings)
-    if by_default and result.collection:
+    result = executor.fuse(rankings, methods, **settings)
+    if by_default and isinstance(result, Ranking) and result.collection:
         result = result.noted("These are collections: -m auto weighs them and re-ranks the result.")
-    return deliver(result, title(methods), before, output, scoring)
+    deliver(rankings, result, title(methods), output, scoring, executor)

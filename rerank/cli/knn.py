@@ -1,16 +1,17 @@
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
 import rerank
-from rerank import Cluster
+from rerank import Ranking
 from rerank.cli import display, options
-from rerank.cli.cluster import cluster_option, deliver_from, folder
-from rerank.cli.options import Output
+from rerank.cli.options import Executor, Output, cluster_option
 from rerank.cli.truth import Scoring, deliver, truth_options
 from rerank.cluster.sources import StoredFeatures
 from rerank.encoders import IMAGE_ENCODER
-from rerank.errors import RerankError, require
+from rerank.errors import require
 from rerank.neighbours import Distance
 
 
@@ -45,7 +46,7 @@ from rerank.neighbours import Distance
 )
 @options.lists_option
 @options.query_lists_option
-@options.output_options("1000", "named or numeric")
+@options.output_options("1000", "lists, or a run for named queries")
 @truth_options
 @cluster_option
 @options.run_options
@@ -60,7 +61,7 @@ def command(
     query_lists: str | None,
     output: Output,
     scoring: Scoring,
-    cluster: Cluster | None,
+    executor: Executor,
 ) -> None:
     """Rank items by the distance between their feature vectors.
 
@@ -68,28 +69,23 @@ def command(
     result is a ranking, which `refine`, `fuse` and `eval` take.
     """
 
-    def read(path: str, names_file: str | None) -> rerank.Features:
+    def vectors(path: str, names_file: str | None) -> Any:
         if not Path(path).is_dir():
-            display.stage("Reading")
-            return rerank.read_features(path, names_file, named=names)
+            return StoredFeatures(path, names_file, names)
         display.stage("Encoding")
         encoded = rerank.encode_images(path, encoder)
         return encoded if names_file is None else encoded.named(rerank.read_lists(names_file))
 
+    how: dict[str, Any] = {"distance": distance, "depth": output.depth, "output": output.folder}
     if approximate:
-        if cluster is not None:
-            raise RerankError(
-                "approximate search does not distribute: its index is built from all vectors, in "
-                "one process. Leave out --approximate or --cluster."
-            )
+        executor.needs_one_machine(
+            "approximate search does not distribute: its index is built from all vectors."
+        )
         require("faiss", extra="approximate")  # before the vectors are read
-    given = [(features, lists), *([(queries, query_lists)] if queries is not None else [])]
-    if cluster is not None:  # pictures are encoded here
-        sources = [read(*g) if Path(g[0]).is_dir() else StoredFeatures(*g, names) for g in given]
-        display.stage("Searching")
-        made = cluster.knn(*sources, distance=distance, depth=output.depth, output=folder(output))
-        return deliver_from(cluster, made, distance, {}, output, scoring)
-    sets = [read(*pair) for pair in given]
+        how["approximate"] = True
+    sets = [vectors(features, lists), *([vectors(queries, query_lists)] if queries else [])]
     display.stage("Searching")
-    result = rerank.knn(*sets, distance=distance, depth=output.depth, approximate=approximate)
-    return deliver(result, distance, {}, output, scoring)
+    result = executor.knn(*sets, **how)
+    if query_lists and isinstance(result, Ranking):  # plain lists then lose nothing
+        result = result.replace(origin=replace(result.origin, query_lists=True))
+    deliver([], result, distance, output, scoring, executor)

@@ -11,6 +11,7 @@ import click
 from rerank import RerankError, registry
 from rerank.errors import FileError
 from rerank.formats.overwrites import NOT_A_PAGE, PICTURES, Input, check_overwrites
+from rerank.formats.streams import check_writable
 from rerank.registry import Kind
 from rerank.registry.plugins import paths_in_environment
 
@@ -98,8 +99,7 @@ def check_outputs(ctx: click.Context) -> None:
     outputs = [(flag, path) for flag, path in _paths(ctx) if flag and flag in _OUTPUTS]
     check_overwrites(outputs, list(_inputs(ctx)))
     for _, path in outputs:
-        if Path(path).suffix.lower() == ".npy":
-            raise FileError(path, None, "no output is a .npy file. For NumPy, name it .npz.")
+        check_writable(path)
         # With --cluster, the folder may be one that only the workers see.
         if not (folder := Path(path).parent).is_dir() and not ctx.params.get("cluster"):
             raise FileError(path, None, f"cannot write it: there is no folder {folder}.")

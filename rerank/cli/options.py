@@ -9,16 +9,18 @@ from typing import Any, get_args
 import click
 
 import rerank
-from rerank import Ranking, RerankError
+from rerank import Cluster, RerankError
 from rerank.cli import catalogue, display
 from rerank.cli.command import Command
+from rerank.cluster.local import Local
+from rerank.cluster.sources import Source, Stored
 from rerank.encoders import TEXT_ENCODER
 from rerank.errors import PluginError
-from rerank.formats import read_with
-from rerank.formats.options import Format, Layout, Options
-from rerank.kernels.blocks import map_ordered
+from rerank.formats import parts
 from rerank.neighbours import Distance
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
+from rerank.ranking.options import Format, Layout, Options, Order
+from rerank.ranking.paged import Paged
 from rerank.registry.faults import prints_to_stderr
 from rerank.registry.plugins import load_from_environment
 
@@ -94,28 +96,57 @@ def encoder_settings(encoder: str | None) -> dict[str, Any]:
     return {} if encoder is None else {"encoder": encoder}
 
 
+Executor = Local | Cluster
+
+
+def cluster_option(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --cluster. The command gets the executor to run on."""
+
+    @click.option(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Run on the workers of this Dask scheduler. Needs the extra 'cluster'. They also "
+        "write a ranking whose name ends in .parts.",
+    )
+    @functools.wraps(function)
+    def run(cluster: str | None, **given: Any) -> Any:
+        with Local() if cluster is None else Cluster(cluster) as executor:
+            return function(**given, executor=executor)
+
+    return run
+
+
 @dataclass(frozen=True)
 class Inputs:
     lists: str | None
     query_lists: str | None
     format: Format | None
     layout: Layout | None
+    columns: str | None
+    header: bool | None
+    row_labels: bool | None
+    order: Order | None
 
-    def options(self, matrix_depth: int | None) -> Options:
-        lists, queries = (None if p is None else _names(p) for p in (self.lists, self.query_lists))
-        return Options(self.format, lists, queries, self.layout, matrix_depth)
-
-    def read(self, paths: Sequence[str], matrix_depth: int | None) -> list[Ranking]:
+    def open(self, paths: Sequence[str], matrix_depth: int | None, at: Executor) -> list[Any]:
+        """The inputs in some files. What was inferred about them is said at once."""
         if [*paths, self.lists, self.query_lists].count("-") > 1:
             raise RerankError("only one input can be standard input.")
-        options = self.options(matrix_depth)
+        names = {key: _names(path) for key, path in vars(self).items() if "lists" in key and path}
         display.stage("Reading")
-        return list(map_ordered(lambda path: read_with(path, options), paths))
+        inputs = at.open(paths, Options(**vars(self) | names, depth=matrix_depth))
+        display.say_once(note for lists in inputs for note in lists.notes)
+        return inputs
 
-    def read_cut(self, paths: Sequence[str], depth: Depth) -> list[Ranking]:
+    def one(self, path: str, matrix_depth: int | None, at: Executor) -> Any:
+        if len(inputs := self.open([path], matrix_depth, at)) > 1:
+            names = ", ".join(lists.name for lists in inputs[:3])
+            raise RerankError(f"{path} holds {len(inputs)} rankings ({names}). Fuse them first.")
+        return inputs[0]
+
+    def cut(self, paths: Sequence[str], depth: Depth, at: Executor) -> list[Any]:
         """The inputs at this depth, or whole."""
         limit = checked_depth(depth, None)
-        return [ranking.cut(limit or ranking.depth) for ranking in self.read(paths, limit)]
+        return [lists.cut(limit) for lists in self.open(paths, limit, at)]
 
 
 @dataclass(frozen=True)
@@ -127,7 +158,8 @@ class Data:
         """The settings that hold data for the methods."""
         settings: dict[str, Any] = {}
         if self.bank is not None:
-            [settings["bank"]] = replace(inputs, query_lists=None).read([self.bank], MATRIX_DEPTH)
+            bank = replace(inputs, query_lists=None).one(self.bank, MATRIX_DEPTH, Local())
+            settings["bank"] = bank.whole()
         if self.features is not None:
             settings["features"] = rerank.read_features(self.features, inputs.lists)
         return settings
@@ -176,6 +208,24 @@ input_options = gather(
         help="Whose list a line is, where the content does not tell: item i's (collection), its "
         "first entry's (unordered), or that of a query that is no item (gallery).",
     ),
+    click.option(
+        "--columns",
+        metavar="ROLES",
+        help="A table's columns in order, as query,item,rank,score, or by heading, as item=url. "
+        "Others are distance, system, and - to leave one out.",
+    ),
+    click.option("--header/--no-header", default=None, help="Whether the first line is a header."),
+    click.option(
+        "--row-labels/--no-row-labels",
+        default=None,
+        help="Whether each list, or row of a matrix, starts with its query's id.",
+    ),
+    click.option(
+        "--order",
+        type=click.Choice(get_args(Order)),
+        metavar="score|rank",
+        help="Which of a run's columns decides, where they disagree.",
+    ),
 )
 
 
@@ -193,16 +243,23 @@ class Output:
     def path(self) -> str:
         return "-" if self.file is None else self.file
 
-    def write(self, ranking: Ranking) -> None:
-        if self.file is None and sys.stdout.isatty() and ranking.items.size > _SCREENFULS:
-            size = f"{len(ranking.items):,} lists of up to {ranking.depth:,} items"
-            ranking = ranking.noted(
-                f"The result, {size}, is too long to show. -o FILE saves it, and -o - prints it."
-            )
-        else:
-            display.stage("Writing", visible=self.path != "-")
-            rerank.write(ranking, self.path, self.to)
-        display.notes(ranking.notes)
+    @property
+    def folder(self) -> str | None:
+        """Where a cluster's workers may write the result themselves."""
+        return self.path if self.to is None and parts.is_named(self.path) else None
+
+    def write(self, result: Source) -> None:
+        notes = list(result.notes)
+        if not isinstance(result, Stored):  # or it is written already
+            lists = Paged.of(result)
+            if self.file is None and sys.stdout.isatty() and lists.widths.sum() > _SCREENFULS:
+                size = f"{len(lists):,} lists of up to {lists.depth:,} items"
+                cure = "-o FILE saves it, and -o - prints it."
+                notes.append(f"The result, {size}, is too long to show. {cure}")
+            else:
+                display.stage("Writing", visible=self.path != "-")
+                rerank.write(lists, self.path, self.to)
+        display.notes(notes)
 
 
 def parse_depth(context: click.Context, option: click.Parameter, value: str | None) -> Any:

@@ -7,6 +7,7 @@ from rerank import RerankError
 from rerank.cli import display, options
 from rerank.cli.options import Output
 from rerank.cli.truth import Scoring, deliver, truth_options
+from rerank.cluster.local import Local
 from rerank.formats import told_by_extension
 from rerank.pipeline import plan, title
 from rerank.ranking.depths import MATRIX_DEPTH
@@ -59,12 +60,12 @@ def command(
     if holdout:
         dataset, answers = dataset.holdout(holdout)
         scoring = replace(scoring, known=answers)
-    _ = scoring.truth  # a fault in it should not wait for the fit
+    scoring.check()
     submitting = (output.to or told_by_extension(output.path)) in (None, "submission")
     depth = output.depth or (None if submitting else MATRIX_DEPTH)
     result = rerank.rank(dataset, methods, one_to_one=one_to_one, depth=depth, **settings)
     label = title([*methods, *["one-to-one"] * one_to_one])
-    deliver(result, label, {}, output, scoring)
+    deliver([], result, label, output, scoring, Local())
     if write_answers:
         rerank.write_answers(answers, write_answers)
     if write_lists:

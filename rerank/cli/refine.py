@@ -1,21 +1,20 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import click
 
 import rerank
-from rerank import Cluster, Evaluation, GalleryIndex, Ranking, RerankError
+from rerank import GalleryIndex, RerankError
 from rerank.cli import display, options
-from rerank.cli.cluster import cluster_option, deliver_from, folder, score, stored
-from rerank.cli.options import Data, Inputs, Output
-from rerank.cli.scores import labels
+from rerank.cli.options import Data, Executor, Inputs, Output, cluster_option
 from rerank.cli.truth import Scoring, deliver, truth_options
-from rerank.cluster.calls import check_distributes
-from rerank.cluster.sources import Stored
+from rerank.cluster.jobs import why_whole
 from rerank.gallery import is_index
 from rerank.neighbours import Distance
 from rerank.pipeline import DEFAULT_RERANKER, plan, title
-from rerank.ranking.depths import Depth, matrix_depth
+from rerank.ranking.depths import matrix_depth
+from rerank.ranking.origin import Origin
+from rerank.ranking.paged import Paged
 
 
 @options.command(
@@ -56,7 +55,7 @@ def command(
     inputs: Inputs,
     data: Data,
     scoring: Scoring,
-    cluster: Cluster | None,
+    executor: Executor,
 ) -> None:
     """Improve a ranking, without labels.
 
@@ -79,82 +78,31 @@ def command(
         raise RerankError("--joint goes with --gallery FEATURES.")
     if distance != "cosine" and not joint:
         raise RerankError("--distance goes with --joint. Lists are ranked already.")
-    if joint and cluster is not None:
-        raise RerankError(
-            "joint mode does not distribute: a query's result depends on the other queries. "
-            "Leave out --cluster, or give lists and leave out --joint."
-        )
-    if cluster is not None and gallery is None:
-        check_distributes(steps)
+    if joint:
+        reason = "joint mode does not distribute: a query's result depends on the other queries."
+        executor.needs_one_machine(reason)
+    elif gallery is None:
+        executor.needs_one_machine(why_whole(steps))
+    settings |= data.read(inputs) | {"depth": output.depth}
+    scoring.check()
 
-    job = _Job(source, methods, output.depth, settings | data.read(inputs), inputs, scoring, index)
-    label = title(methods) if index is None else index.method
-    if cluster is not None:
-        before, made = job.on_cluster(cluster, gallery, folder(output))
-        return deliver_from(cluster, made, label, before, output, scoring)
-    if gallery is None:
-        before, result = job.collection()
-    else:
-        before, result = job.jointly(gallery, distance) if joint else job.independently(gallery)
-    return deliver(result, label, before, output, scoring)
-
-
-Before = dict[str, Evaluation]
-
-
-@dataclass(frozen=True)
-class _Job:
-    """Each mode gives the input's scores, if there is a truth, and the result."""
-
-    source: str
-    methods: tuple[str, ...]
-    depth: Depth
-    settings: dict[str, Any]
-    inputs: Inputs
-    scoring: Scoring
-    index: GalleryIndex | None
-
-    def collection(self) -> tuple[Before, Ranking]:
-        [lists] = self.inputs.read([self.source], matrix_depth(self.depth))
-        before = self._begin(self.scoring.score([lists]))
-        return before, rerank.refine(lists, self.methods, depth=self.depth, **self.settings)
-
-    def independently(self, gallery: str) -> tuple[Before, Ranking]:
-        [lists] = self._of_queries.read([self.source], matrix_depth(self.depth))
-        before, index = self._begin(self.scoring.score([lists])), self.index
-        if index is None:
-            [known] = self._of_gallery.read([gallery], matrix_depth(self.depth))
-            display.stage("Re-ranking")
-            index = GalleryIndex.fit(known, self.methods, **self.settings)
-        return before, index.query(lists, depth=self.depth)
-
-    def jointly(self, gallery: str, distance: Distance) -> tuple[Before, Ranking]:
-        known = rerank.read_features(gallery, self.inputs.lists)
-        asking = rerank.read_features(self.source, self.inputs.query_lists)
-        how: dict[str, Any] = {"distance": distance, "depth": self.depth}
-        plain = [rerank.knn(known, asking, **how)] if self.scoring.truth else []
-        before = self._begin(self.scoring.score(plain))
-        return before, rerank.refine_jointly(asking, known, self.methods, **how, **self.settings)
-
-    def on_cluster(
-        self, cluster: Cluster, gallery: str | None, output: str | None
-    ) -> tuple[Before, Ranking | Stored]:
-        reader, limit = self._of_queries if gallery else self.inputs, matrix_depth(self.depth)
-        [lists] = stored([self.source], reader, limit)
-        known = self.index or (stored([gallery], self._of_gallery, limit)[0] if gallery else None)
-        before = self._begin(score(cluster, [lists], self.scoring))
-        return before, cluster.refine(
-            lists, self.methods, gallery=known, depth=self.depth, output=output, **self.settings
-        )
-
-    @property
-    def _of_queries(self) -> Inputs:
-        return replace(self.inputs, layout="gallery")
-
-    @property
-    def _of_gallery(self) -> Inputs:
-        return replace(self.inputs, query_lists=None)
-
-    def _begin(self, scores: list[Evaluation]) -> Before:
+    if joint and gallery is not None:
+        known = rerank.read_features(gallery, inputs.lists)
+        asking = rerank.read_features(source, inputs.query_lists)
         display.stage("Re-ranking")
-        return dict(zip(labels([self.source]), scores, strict=False))
+        result = rerank.refine_jointly(asking, known, methods, distance=distance, **settings)
+        before = []
+        if scoring.has_truth:
+            plain = rerank.knn(known, asking, distance=distance, depth=output.depth)
+            before = [Paged.of(plain.replace(origin=Origin(source)))]
+        return deliver(before, result, title(methods), output, scoring, executor)
+
+    reader = inputs if gallery is None else replace(inputs, layout="gallery")
+    lists = reader.one(source, scoring.matrix_depth([source], output.depth), executor)
+    if gallery is not None:
+        reader = replace(inputs, query_lists=None)
+        settings["gallery"] = index or reader.one(gallery, matrix_depth(output.depth), executor)
+    display.stage("Re-ranking")
+    result = executor.refine(lists, methods, output=output.folder, **settings)
+    label = title(methods) if index is None else index.method
+    return deliver([lists], result, label, output, scoring, executor)

@@ -8,8 +8,8 @@ from rerank import RerankError
 from rerank.cli import display, options
 from rerank.cli.options import Inputs
 from rerank.cli.truth import Scoring, truth_options
+from rerank.cluster.local import Local
 from rerank.evaluation.significance import Test
-from rerank.formats.streams import label
 from rerank.ranking.depths import Depth
 from rerank.ranking.names import name_of
 from rerank.report import MEGABYTES, TOP
@@ -78,13 +78,14 @@ def command(
 
     A is the baseline for the others. Without a truth, the page shows what moved. It works offline.
     """
-    labels = endings(list(map(label, paths))) if names is None else names.split(",")
+    truth = (scoring if scoring.has_truth else replace(scoring, metrics=None)).truth
+    rankings = [lists.whole() for lists in inputs.cut(paths, depth, Local())]
+    paths = tuple(str(ranking.origin.path) for ranking in rankings)
+    labels = endings(paths) if names is None else names.split(",")
     if not len(paths) == len(labels) == len({name.strip() for name in labels} - {""}):
         raise RerankError(
             f"each input needs a name of its own. Give {len(paths)}, as in --names before,after."
         )
-    truth = (scoring if scoring.has_truth else replace(scoring, metrics=None)).truth
-    rankings = inputs.read_cut(paths, depth)
     display.stage("Making the page", visible=output != "-")
     notes = rerank.write_report(
         dict(zip(map(str.strip, labels), rankings, strict=True)),

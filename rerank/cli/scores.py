@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from rerank.cli import display
 from rerank.cli.tables import Cell, Figure, Table
@@ -12,9 +13,10 @@ from rerank.evaluation.significance import Difference, margin
 Rows = Sequence[tuple[str, Evaluation]]
 
 
-def labels(paths: Sequence[str]) -> list[str]:
+def labels(inputs: Sequence[Any]) -> list[str]:
     """The inputs' names in a table: as typed, but without a long folder that they all share."""
-    folders = (f"{folder}{os.sep}" for folder in Path(paths[0]).parents)
+    paths = [lists.name or "input" for lists in inputs]
+    folders = (f"{folder}{os.sep}" for path in paths[:1] for folder in Path(path).parents)
     folder = next((f for f in folders if all(path.startswith(f) for path in paths)), "")
     shorter = [path.removeprefix(folder) for path in paths]
     return shorter if len(folder) > 16 and all(shorter) else list(paths)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rerank.cli import display
-from rerank.formats.submission import as_text_cell
+from rerank.formats.spelling import as_text_cell
 
 Style = Literal["table", "json", "csv", "markdown", "latex"]
 

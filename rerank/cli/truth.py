@@ -4,15 +4,19 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import click
 
 import rerank
-from rerank import Ranking, RerankError
+from rerank import RerankError, limits
 from rerank.cli import display, scores
-from rerank.cli.options import FILE, Output, gather
+from rerank.cli.options import FILE, Executor, Output, gather
+from rerank.cluster.sources import Source
 from rerank.evaluation import Evaluation, metric_steps, shared_rules
 from rerank.evaluation.judged import Rules, Truth
+from rerank.ranking.depths import Depth, matrix_depth
 
 NO_TRUTH = "give the truth: --classes FILE, --qrels FILE or --answers FILE."
 
@@ -48,31 +52,34 @@ class Scoring:
         _check_metrics(self.metrics or "")
         return next((read(path) for path, read in given), self.known)
 
-    def score(self, rankings: Sequence[Ranking]) -> list[Evaluation]:
-        """One evaluation for each Ranking, or none if there is no truth.
-
-        A command prints one table, so the rules also suit the rankings that it scored earlier.
-        """
+    def score(self, rankings: Sequence[Source], at: Executor) -> list[Evaluation]:
+        """The rows of one table, under one convention. There are none if there is no truth."""
         if (truth := self.truth) is None:
             return []
         display.stage("Scoring")
-        earlier_note = shared_rules(self.scored, truth, self.rules)[1]
-        self.scored.extend(rankings)
-        rules, note = shared_rules(self.scored, truth, self.rules)
-        if note and not earlier_note:
-            display.notes([note])
-        return [rerank.evaluate(r, truth, self.metrics, **vars(rules)) for r in rankings]
+        rules, note = shared_rules([lists.omits_query for lists in rankings], truth, self.rules)
+        display.say_once([note] if note else [])
+        evaluate: Callable[..., Evaluation] = at.evaluate
+        return [evaluate(lists, truth, self.metrics, **vars(rules)) for lists in rankings]
 
-    @functools.cached_property
-    def scored(self) -> list[Ranking]:
-        """The rankings in the table so far."""
-        return []
+    def matrix_depth(self, paths: Sequence[str], depth: Depth) -> int | None:
+        """How much of a matrix to read: all if it is scored, as by `eval`, and if that fits."""
+        size = sum(Path(path).stat().st_size for path in paths if Path(path).is_file())
+        if self.has_truth and 12 * size > limits.memory():
+            display.say_once([f"A matrix this large is scored to depth {matrix_depth(depth)}."])
+            return matrix_depth(depth)
+        return None if self.has_truth else matrix_depth(depth)
 
     @functools.cached_property
     def rules(self) -> Rules:
-        paths = self.query_classes, self.cameras, self.query_cameras
-        labels = (None if path is None else rerank.read_classes(path) for path in paths)
-        return Rules(self.exclude_self, self.relevance_level, *labels)
+        classes = None if self.query_classes is None else rerank.read_classes(self.query_classes)
+        paths = self.cameras, self.query_cameras
+        cameras = (None if path is None else rerank.read_cameras(path) for path in paths)
+        return Rules(self.exclude_self, self.relevance_level, classes, *cameras)
+
+    def check(self) -> None:
+        """A fault in the truth should not wait for the work."""
+        _ = self.truth, self.rules
 
     @property
     def has_truth(self) -> bool:
@@ -124,21 +131,17 @@ truth_options = gather(
 
 
 def deliver(
-    result: Ranking, label: str, before: dict[str, Evaluation], output: Output, scoring: Scoring
+    inputs: Sequence[Any],
+    result: Source,
+    label: str,
+    output: Output,
+    scoring: Scoring,
+    at: Executor,
 ) -> None:
     """Write a command's result and, given a truth, show its scores below those of the inputs."""
-    inputs = list(scoring.scored)
-    after = scoring.score([result])
-    changed = any(row.convention != after[0].convention for row in before.values())
-    if changed and len(inputs) == len(before):
-        before = dict(zip(before, scoring.score(inputs), strict=True))  # the result set the rules
+    evaluations = scoring.score([*inputs, result], at)
     output.write(result)
-    show_change(before, label, after)
-
-
-def show_change(before: dict[str, Evaluation], label: str, after: Sequence[Evaluation]) -> None:
-    """The before-and-after table, if there was a truth to score by."""
-    if after:
-        rows = [*before.items(), (label, after[0])]
+    if evaluations:
+        rows = list(zip([*scores.labels(inputs), label], evaluations, strict=True))
         scores.means(rows).show(stderr=True)
         scores.explain(rows, stderr=True)

@@ -1,13 +1,11 @@
 import shlex
-from typing import Any
 
 import click
 
 import rerank
-from rerank import Cluster, RerankError
+from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.cluster import cluster_option, stored
-from rerank.cli.options import Data, Inputs
+from rerank.cli.options import Data, Executor, Inputs, cluster_option
 from rerank.cli.scores import labels
 from rerank.cli.tables import Cell, Figure, Table
 from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
@@ -54,7 +52,7 @@ def command(
     scoring: Scoring,
     inputs: Inputs,
     data: Data,
-    cluster: Cluster | None,
+    executor: Executor,
 ) -> None:
     """Find the parameters and weights that score best.
 
@@ -64,10 +62,9 @@ def command(
     if (truth := scoring.truth) is None:
         raise RerankError(NO_TRUTH)
     metric = next(iter(metric_steps(scoring.metrics or truth.default_metrics)))
-    limit = matrix_depth(depth)
-    rankings: Any = inputs.read(paths, limit) if cluster is None else stored(paths, inputs, limit)
+    rankings = inputs.open(paths, matrix_depth(depth), executor)
     display.stage("Tuning")
-    tuned = (cluster or rerank).tune(
+    tuned = executor.tune(
         rankings,
         truth,
         methods,
@@ -85,7 +82,7 @@ def command(
     if output:
         rerank.write_model(tuned.model, output)
     rows: list[list[Cell]] = [
-        [path, Figure(score)] for path, score in zip(labels(paths), tuned.inputs, strict=True)
+        [path, Figure(score)] for path, score in zip(labels(rankings), tuned.inputs, strict=True)
     ]
     rows += [
         ["tuned, on its training queries", Figure(tuned.training)],
@@ -94,5 +91,5 @@ def command(
     Table(["", metric], rows).show(stderr=True)
     if tuned.model.learned and not output:
         display.notes(["To save the model, give -o MODEL.json."])
-    display.notes([f"The options for `rerank {'fuse' if len(paths) > 1 else 'refine'}`:"])
+    display.notes([f"The options for `rerank {'fuse' if len(rankings) > 1 else 'refine'}`:"])
     display.echo(shlex.join(words))

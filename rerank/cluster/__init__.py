@@ -1,1 +1,1 @@
-"""Work that splits by query, on a Dask cluster. Only `workers.py` knows Dask."""
+"""Where work runs: `Local` here, or `Cluster` on Dask's workers. Both have the same methods."""

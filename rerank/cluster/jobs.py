@@ -1,23 +1,26 @@
 """Jobs that make a Ranking some rows at a time, through the same functions as on one machine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
 from rerank.alignment import align
-from rerank.cluster.sources import Stored, StoredFeatures, opened, take
+from rerank.calling import OwnItems
+from rerank.cluster.sources import Source, StoredFeatures, opened
 from rerank.features import Features
-from rerank.formats.parts import split
+from rerank.formats.parts import PART_CELLS, split
 from rerank.gallery import GalleryIndex
 from rerank.kernels.rows import renumber
-from rerank.kernels.types import PADDING, Ints
+from rerank.kernels.types import PADDING, Floats, Ints, Items
 from rerank.neighbours import Distance, Neighbours
-from rerank.pipeline import run_chain, trim
+from rerank.pipeline import check_model, counted, result_depth, run_steps
 from rerank.ranking import Ranking
-from rerank.ranking.depths import Depth
-from rerank.ranking.excerpt import Excerpt, outline_of
+from rerank.ranking.depths import Depth, matrix_depth
 from rerank.ranking.names import Names, positions
+from rerank.ranking.paged import Paged
+from rerank.ranking.ragged import Rows, blocks_of, is_lopsided
 from rerank.registry import Step
 
 
@@ -36,15 +39,26 @@ class Maker(Protocol):
 def neighbours(
     sources: Sequence[Features | StoredFeatures], distance: Distance, depth: Depth
 ) -> Maker:
-    sets = [one if isinstance(one, Features) else one.open() for one in sources]
+    sets = [one if isinstance(one, Features) else one.on_worker() for one in sources]
     return Neighbours(sets, distance, depth, streamed=True)
+
+
+def why_whole(steps: Sequence[Step]) -> str | None:
+    """Why a chain cannot run on some rows at a time, if it cannot."""
+    for method in (step.method for step in steps if not step.method.per_query):
+        reason = "a query's result depends on other queries' lists"
+        if not method.built_in:
+            reason = "it does not declare per_query=True, that it treats each query alone"
+        other = "" if method.kind == "fuser" else " Queries against a gallery do distribute."
+        return f"{method.name} does not distribute: {reason}.{other}"
+    return None
 
 
 class Queries:
     """Queries against a gallery that is re-ranked already."""
 
-    def __init__(self, source: Ranking | Stored, depth: Depth, index: GalleryIndex) -> None:
-        self._lists, self._depth, self._index = _Input(source, depth), depth, index
+    def __init__(self, source: Source, depth: Depth, index: GalleryIndex) -> None:
+        self._lists, self._depth, self._index = _trimmed(source, depth), depth, index
         self.outline = index.query(self._lists.outline)
 
     def blocks(self) -> list[slice]:
@@ -57,60 +71,45 @@ class Queries:
 class Chain:
     """Methods that treat each query alone, on inputs that are aligned as they are read."""
 
-    def __init__(
-        self, sources: Sequence[Ranking | Stored], steps: Sequence[Step], depth: Depth
-    ) -> None:
-        self._inputs = [_Input(source, depth) for source in sources]
-        self._steps, self._depth = steps, depth
-        outlines = align([one.outline for one in self._inputs])
-        for one, outline in zip(self._inputs, outlines, strict=True):
-            one.line_up(outline)
-        self.outline = outlines[0]
+    def __init__(self, sources: Sequence[Source], steps: Sequence[Step], depth: Depth) -> None:
+        inputs = [_trimmed(source, depth) for source in sources]
+        check_model(steps[0], [lists.outline for lists in inputs])
+        self._steps, inputs = counted(steps, inputs)
+        outlines = align([lists.outline for lists in inputs])
+        self.outline, self._inputs = outlines[0], list(map(_aligned, inputs, outlines))
+        self._own = OwnItems.of(self.outline, [lists.omits_query for lists in inputs])
+        self._limit = result_depth([(one.outline.origin, one.depth) for one in inputs], depth)
 
     def blocks(self) -> list[slice]:
-        return split(len(self.outline), sum(one.depth for one in self._inputs))
+        widths = np.max([lists.widths for lists in self._inputs], axis=0) * len(self._inputs)
+        if is_lopsided(widths):
+            return blocks_of(widths, PART_CELLS // 4)
+        return split(len(self.outline), sum(lists.depth for lists in self._inputs))
 
-    def survey(self, block: slice) -> Ints:
-        """For each input: whether any list holds its own query, and the depth once all do."""
-        lists = [one.rows(block) for one in self._inputs]
-        return np.array([[not one.omits_query, one.with_query_first().depth] for one in lists])
-
-    def rows(self, block: slice, survey: Ints | None = None) -> Ranking:
-        """A collection needs the greatest `survey` of all blocks, to treat each one alike."""
-        lists = [one.rows(block) for one in self._inputs]
-        if survey is not None:
-            lists = [
-                one.replace(may_omit=not holds, led_depth=depth)
-                for one, (holds, depth) in zip(lists, survey.tolist(), strict=True)
-            ]
-            if survey[:, 0].any() and not any(one.lengths.any() for one in lists):
-                lists = [one.with_query_first() for one in lists]  # or they would stay empty
-        return run_chain(self._steps, list(lists), self._depth)
+    def rows(self, block: slice) -> Ranking:
+        own = self._own and replace(self._own, numbers=self._own.numbers[block])
+        return run_steps(self._steps, [one.rows(block) for one in self._inputs], own, self._limit)
 
 
-class _Input:
-    """Lists of which any rows can be had, at full width, since widths decide how ties round."""
+def _trimmed(source: Source, depth: Depth) -> Paged:
+    lists = opened(source)
+    return lists.cut(matrix_depth(depth)) if lists.outline.origin.is_matrix else lists
 
-    def __init__(self, source: Ranking | Stored, depth: Depth) -> None:
-        self._ranking = trim(opened(source), depth)
-        self.outline, self.depth = outline_of(self._ranking), self._ranking.depth
-        self._rows: Ints | None = None
-        self._numbers: Ints | None = None
 
-    def line_up(self, outline: Ranking) -> None:
-        """Take the queries and the item numbers of this outline from now on."""
-        self._rows = _places(outline.query_names, self.outline.query_names)
-        self._numbers = _places(self.outline.item_names, outline.item_names)
-        self.outline = outline
+def _aligned(lists: Paged, outline: Ranking) -> Paged:
+    """The lists, with the queries and the item numbers of an outline that `align` made."""
+    rows = _places(outline.query_names, lists.outline.query_names)
+    rows = np.arange(len(outline)) if rows is None else rows
+    numbers = _places(lists.outline.item_names, outline.item_names)
 
-    def rows(self, block: slice) -> Excerpt:
-        rows = np.arange(block.start, block.stop) if self._rows is None else self._rows[block]
-        items, scores = take(self._ranking, np.where(rows < 0, max(0, rows.max()), rows))
-        items[rows < 0] = PADDING  # queries that only other inputs have
-        if scores is not None:
-            scores[rows < 0] = -np.inf
-        items = items if self._numbers is None else renumber(items, self._numbers)
-        return Excerpt.of(self.outline, block, items, scores)
+    def fetch(block: Rows) -> tuple[Items, Floats | None]:
+        wanted = rows[block]
+        items, scores = lists.fetch(np.where(wanted < 0, max(0, wanted.max()), wanted))
+        lacking = wanted[:, None] < 0  # queries that only other inputs have
+        items = np.where(lacking, PADDING, items if numbers is None else renumber(items, numbers))
+        return items, None if scores is None else np.where(lacking, -np.inf, scores)
+
+    return Paged(outline, lists.widths[rows.clip(0)], fetch, lists.omits_query)
 
 
 def _places(wanted: Names | None, within: Names | None) -> Ints | None:

@@ -1,65 +1,50 @@
 """Putting together what the workers make: in a folder of parts, or here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from rerank.cluster.jobs import Maker
 from rerank.cluster.sources import Stored, check_visible
 from rerank.cluster.workers import Job
 from rerank.formats import parts
 from rerank.formats.streams import PathLike
-from rerank.kernels.types import PADDING
 from rerank.ranking import Ranking
-from rerank.ranking.excerpt import whole
+from rerank.ranking.paged import Paged
 
 Notes = tuple[str, ...]
 
 
-def deliver(job: Job[Maker], output: PathLike | None, **context: Any) -> Ranking | Stored:
-    """Run a job's pieces. `context` goes to each one's `rows`."""
+def deliver(job: Job[Maker], output: PathLike | None) -> Ranking | Stored:
+    """Run a job's pieces."""
     blocks = job.ask(lambda maker: maker.blocks())
     if output is None:
-        return _gather(job, blocks, context)
+        return joined(job.ask(lambda maker: maker.outline), job.map(_bare, blocks)).whole()
     with parts.staging(output) as folder:
-        done = job.map(partial(_write, folder, context), list(enumerate(blocks)))
+        done = job.map(partial(_write, folder), list(enumerate(blocks)))
         written = [part for part, _ in done]
         job.ask(lambda maker: parts.finish(folder, maker.outline, written))
     return Stored(output, notes=_merged(notes for _, notes in done))
 
 
-def _write(
-    folder: Path, context: dict[str, Any], maker: Maker, numbered: tuple[int, slice]
-) -> tuple[parts.Part, Notes]:
+def _write(folder: Path, maker: Maker, numbered: tuple[int, slice]) -> tuple[parts.Part, Notes]:
     check_visible(folder)
     number, block = numbered
-    lists = maker.rows(block, **context)
+    lists = maker.rows(block)
     return parts.write_part(folder, number, block.start, lists), lists.notes
 
 
-def _bare(context: dict[str, Any], maker: Maker, block: slice) -> Ranking:
+def _bare(maker: Maker, block: slice) -> Ranking:
     """A piece without the names, which need to travel only once."""
-    lists = maker.rows(block, **context)
-    return whole(lists).replace(item_names=None, query_names=None, products={})
+    return maker.rows(block).replace(item_names=None, query_names=None, products={})
 
 
-def _gather(job: Job[Maker], blocks: list[slice], context: dict[str, Any]) -> Ranking:
-    pieces = job.map(partial(_bare, context), blocks)
-    outline = job.ask(lambda maker: maker.outline)
-    items = np.full((len(outline), max(piece.depth for piece in pieces)), PADDING, np.int32)
-    # A method is not run on a piece of empty lists, which therefore says nothing about scores.
-    typical = next((piece for piece in pieces if piece.lengths.any()), pieces[0])
-    scores = None if typical.scores is None else np.full(items.shape, -np.inf)
-    for block, piece in zip(blocks, pieces, strict=True):
-        items[block, : piece.depth] = piece.items
-        if scores is not None and piece.scores is not None:
-            scores[block, : piece.depth] = piece.scores
-    notes = _merged(piece.notes for piece in pieces)
-    return outline.replace(items=items, scores=scores, score_kind=typical.score_kind, notes=notes)
+def joined(outline: Ranking, pieces: Sequence[Ranking]) -> Paged:
+    """Consecutive rows of a result, as one."""
+    origin, notes = replace(outline.origin, repeats=None), _merged(one.notes for one in pieces)
+    return Paged.of_pieces(outline.replace(origin=origin, notes=notes), pieces)
 
 
 def _merged(notes: Iterable[Notes]) -> Notes:

@@ -4,20 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from rerank.alignment import without_labels
 from rerank.errors import RerankError
-from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Outline, Rules
+from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.evaluation.labels import Labels
 from rerank.evaluation.places import closed_up, counted_places
 from rerank.evaluation.sharing import Sharing, count_sharing
 from rerank.kernels.types import PADDING, Bools, Ints, Items
+from rerank.ranking import Ranking
 from rerank.ranking.names import Names, matches, positions, take, unite
 
 _JUNK = r"^-0*1(\.0*)?([eE][+-]?0+)?$"  # Market-1501's identity -1, however it was printed
 
 
-def judge_by_class(ranking: Outline, classes: Labels, rules: Rules) -> Judge:
+def judge_by_class(ranking: Ranking, classes: Labels, rules: Rules) -> Judge:
     if rules.relevance_level not in (None, 1):
-        raise RerankError("--relevance-level goes with --qrels.")
+        raise RerankError("`relevance_level=` goes with qrels, not with classes.")
+    if ranking.origin.labelled and positions(ranking.query_names, classes.names).max() < 0:
+        ranking = without_labels(ranking, queries_too=True)  # the classes know them by number
     gallery, queries, own = _sides(ranking, classes, rules)
     query_classes = rules.query_classes or classes
     of_items = classes.sets_of(gallery)
@@ -31,7 +35,7 @@ def judge_by_class(ranking: Outline, classes: Labels, rules: Rules) -> Judge:
     of_queries = replace(of_queries, labels=labels, codes=query_codes[of_queries.codes])
 
     by_camera = rules.cameras is not None
-    exclude_self = rules.exclude_self or ranking.omits_query
+    exclude_self = rules.exclude_self
     junk = np.zeros(len(gallery), bool)
     if by_camera:
         junk[of_items.owners[matches(labels, _JUNK)[of_items.codes]]] = True
@@ -91,7 +95,7 @@ def judge_by_class(ranking: Outline, classes: Labels, rules: Rules) -> Judge:
     )
 
 
-def _sides(ranking: Outline, classes: Labels, rules: Rules) -> tuple[Names, Names, Ints]:
+def _sides(ranking: Ranking, classes: Labels, rules: Rules) -> tuple[Names, Names, Ints]:
     """The gallery, which starts with the ranking's items; the queries; and each one's own item."""
     items = _item_names(ranking, classes)
     queries = _query_names(ranking, items, rules)
@@ -112,24 +116,24 @@ def _sides(ranking: Outline, classes: Labels, rules: Rules) -> tuple[Names, Name
     return gallery, queries, own
 
 
-def _item_names(ranking: Outline, classes: Labels) -> Names:
+def _item_names(ranking: Ranking, classes: Labels) -> Names:
     if ranking.item_names is not None:
         return ranking.item_names
-    numbers = classes.numbers("--lists")
+    numbers = classes.numbers("lists")
     if ranking.n_items > len(numbers):
         raise RerankError(f"item {ranking.n_items - 1} has no class in {classes.path}. Add it.")
     return numbers[: ranking.n_items] if ranking.collection else numbers
 
 
-def _query_names(ranking: Outline, items: Names, rules: Rules) -> Names:
+def _query_names(ranking: Ranking, items: Names, rules: Rules) -> Names:
     if ranking.query_names is not None:
         return ranking.query_names
     if rules.query_classes is None and not ranking.numbered:
-        raise RerankError("the lines do not say which query they belong to. Give --lists FILE.")
-    names = items if rules.query_classes is None else rules.query_classes.numbers("--query-lists")
+        raise RerankError("the lines do not say which query they belong to. Give `lists=`.")
+    names = items if rules.query_classes is None else rules.query_classes.numbers("query_lists")
     if len(names) != len(ranking):
         raise RerankError(
             f"there are {len(ranking)} lists, where {len(names)} were expected, so their queries "
-            "are unknown. Name them with --query-lists FILE, or give --query-classes FILE."
+            "are unknown. Name them with `query_lists=`, or give `query_classes=`."
         )
     return names

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from rerank.evaluation.by_class import judge_by_class
-from rerank.evaluation.judged import Judge, Outline, Rules
+from rerank.evaluation.judged import Judge, Rules
 from rerank.evaluation.label_arrays import label_records
 from rerank.evaluation.labels import Labels
+from rerank.ranking import Ranking
 from rerank.ranking.names import encode
 
 
@@ -33,5 +34,5 @@ class Classes(Labels):
         items, classes = (len(encode(ids)[0]) for ids in (self.names, self.labels))
         return f"Classes: {items:,} items in {classes:,} classes"
 
-    def judge(self, ranking: Outline, rules: Rules) -> Judge:
+    def judge(self, ranking: Ranking, rules: Rules) -> Judge:
         return judge_by_class(ranking, self, rules)

@@ -57,7 +57,7 @@ def correlate(
         )
         if match is None or (match[3] and match[1] != "rbo"):
             raise RerankError(
-                f"{spec!r} needs a truth: --classes FILE, --qrels FILE or --answers FILE. Without "
+                f"{spec!r} needs a truth, from `read_classes`, `read_qrels` or the like. Without "
                 "one, inputs are compared by rbo, rbo:p=0.98, kendall or jaccard@10."
             )
         k = int(match[2]) if match[2] else None

@@ -21,8 +21,8 @@ def estimate(rankings: Sequence[Ranking]) -> list[dict[str, float]]:
     if not rankings[0].collection:
         if len(rankings) < 2:
             raise RerankError(
-                "one run says nothing of its own quality. Give the truth (--classes FILE, --qrels "
-                "FILE or --answers FILE), or more runs."
+                "one run says nothing of its own quality. Give more runs, or score it: use "
+                "`read_qrels` or `read_classes`."
             )
         return [{"estimated-quality": float(mean)} for mean in agreement(rankings)[0].mean(axis=0)]
 

@@ -10,6 +10,7 @@ import numpy as np
 from rerank.evaluation.label_sets import LabelSets
 from rerank.evaluation.labels import Labels
 from rerank.kernels.types import Array, Bools, Floats, Ints, Items
+from rerank.ranking import Ranking
 from rerank.ranking.names import Names
 
 UNJUDGED = -1
@@ -72,24 +73,6 @@ class Judged:
         return np.minimum(self.relevant, k) if self.capped and k is not None else self.relevant
 
 
-class Outline(Protocol):
-    """What a truth may know of a Ranking: everything but its lists."""
-
-    @property
-    def query_names(self) -> Names | None: ...
-    @property
-    def item_names(self) -> Names | None: ...
-    @property
-    def n_items(self) -> int: ...
-    @property
-    def collection(self) -> bool: ...
-    @property
-    def numbered(self) -> bool: ...
-    @property
-    def omits_query(self) -> bool: ...
-    def __len__(self) -> int: ...
-
-
 @dataclass(frozen=True)
 class Judge:
     """A ground truth lined up with one Ranking's outline.
@@ -124,4 +107,5 @@ class Truth(Protocol):
     @property
     def default_metrics(self) -> tuple[str, ...]: ...
 
-    def judge(self, ranking: Outline, rules: Rules) -> Judge: ...
+    def judge(self, ranking: Ranking, rules: Rules) -> Judge:
+        """Line up with a Ranking's queries and items. Its lists need not be there."""

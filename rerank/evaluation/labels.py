@@ -66,7 +66,7 @@ class Labels:
             name = name_of(names, rows.argmin())
             raise RerankError(
                 f"{name!r} is not in {self.path}. Add it, or correct the name. Queries may have "
-                "files of their own: --query-classes, --query-cameras."
+                "files of their own: `query_classes=`, `query_cameras=`."
             )
         return known._sets.take(rows)
 
@@ -84,8 +84,8 @@ class Labels:
         numbers = as_names(np.arange(len(encode(self.names)[0])))
         if positions(numbers, self.names).min() < 0:
             raise RerankError(
-                f"the lists have only numbers, but {self.path} has names. Give {option} FILE; "
-                f"{option} {self.path} takes the order of that file."
+                f"the lists have only numbers, but {self.path} has names. Give `{option}=`. "
+                "A classes file serves as one, in its own order."
             )
         return numbers
 

@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rerank.alignment import without_labels
 from rerank.errors import RerankError, RowError
-from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Outline, Rules
+from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
 from rerank.evaluation.label_arrays import as_list
 from rerank.evaluation.places import closed_up, counted_places
 from rerank.kernels.types import PADDING, Array, Bools, Ints, Items
-from rerank.ranking import interop, validation
+from rerank.ranking import Ranking, records, validation
 from rerank.ranking.names import (
     Names,
     NamesLike,
@@ -70,8 +71,8 @@ class Qrels:
             raise RerankError(
                 "give {query: {item: grade}}. For items without grades, use Answers.from_dict."
             )
-        records = [(q, item, grade) for q, row in judgments.items() for item, grade in row.items()]
-        return cls(*([record[i] for record in records] for i in range(3)))
+        rows = [(q, item, grade) for q, row in judgments.items() for item, grade in row.items()]
+        return cls(*([row[i] for row in rows] for i in range(3)))
 
     @classmethod
     def from_frame(
@@ -83,7 +84,9 @@ class Qrels:
         grade: str | None = None,
     ) -> "Qrels":
         """From three columns of a table, which are found as in `Ranking.from_frame`."""
-        return Qrels(*interop.columns_of(frame, query, item, grade, ranks=False))
+        named = {"query": query, "item": item, "grade": grade}
+        given = {role: name for role, name in named.items() if name is not None}
+        return Qrels(*records.of_frame(frame, given, truth=True).judgments())
 
     def __repr__(self) -> str:
         size = f"{len(self.grades):,} judgments for {len(self.query_names):,} queries"
@@ -92,7 +95,7 @@ class Qrels:
     def _pair(self, queries: Ints, items: Ints) -> Ints:
         return queries.astype(np.int64) * len(self.item_names) + items
 
-    def _rows(self, ranking: Outline) -> Ints:
+    def _rows(self, ranking: Ranking) -> Ints:
         """For each judged query its row in the ranking, or -1."""
         rows = positions(self.query_names, take(ranking.query_names, np.arange(len(ranking))))
         if ranking.query_names is None and not ranking.collection:
@@ -101,13 +104,13 @@ class Qrels:
                 raise RerankError(
                     f"the {len(ranking)} lists have no query ids, and the truth's queries, such as "
                     f"{name_of(self.query_names, rows.argmin())!r}, are not row numbers from 0. "
-                    "--query-lists FILE names each line's query."
+                    "`query_lists=` names each line's query."
                 )
         elif rows.max() < 0:
             raise RerankError(
                 f"no query is judged: the lists are for queries like "
                 f"{name_of(ranking.query_names, 0)!r}, the truth for ones like "
-                f"{name_of(self.query_names, 0)!r}. --query-lists FILE names each line's query."
+                f"{name_of(self.query_names, 0)!r}. `query_lists=` names each line's query."
             )
         return rows
 
@@ -117,7 +120,7 @@ class Qrels:
         queries, grades = self.queries[self.grades > 0], self.grades[self.grades > 0]
         return grades[np.lexsort((-grades, queries))]
 
-    def _numbering(self, ranking: Outline) -> tuple[Callable[[Items], Ints], bool]:
+    def _numbering(self, ranking: Ranking) -> tuple[Callable[[Items], Ints], bool]:
         """A function from the ranking's item numbers to ours or to -1, and whether any is ours."""
         if ranking.item_names is not None:
             names, table = self._last_table
@@ -130,7 +133,7 @@ class Qrels:
         if len(ours) == 0:
             raise RerankError(
                 "the lists hold item numbers, but the truth has names like "
-                f"{name_of(self.item_names, 0)!r}. Give --lists FILE."
+                f"{name_of(self.item_names, 0)!r}. Give `lists=`."
             )
         ours = ours[np.argsort(numbers[ours])]
         theirs = numbers[ours]
@@ -141,29 +144,46 @@ class Qrels:
 
         return look_up, bool(theirs[0] < ranking.n_items)
 
-    def _nothing_in_common(self, ranking: Outline) -> str:
+    def _nothing_in_common(self, ranking: Ranking) -> str:
         """A note for a run, which may just have found nothing. Other rankings name every item."""
         cause = (
             f"no item is judged: the lists hold items like {name_of(ranking.item_names, 0)!r}, "
             f"the truth ones like {name_of(self.item_names, 0)!r}"
         )
         if ranking.collection or (ranking.numbered and ranking.item_names is not None):
-            raise RerankError(f"{cause}. Spell the ids alike; --lists FILE names numbered items.")
+            raise RerankError(f"{cause}. Spell the ids alike; `lists=` names numbered items.")
         return cause
 
-    def _own_items(self, ranking: Outline) -> Ints:
+    def _own_items(self, ranking: Ranking) -> Ints:
         """For each judged query, the ranking's item that has the same id, or -1."""
         if ranking.item_names is None:
             return _as_numbers(self.query_names)
         return positions(self.query_names, ranking.item_names)
 
-    def judge(self, ranking: Outline, rules: Rules) -> Judge:
+    def _as_spelled_here(self, ranking: Ranking) -> Ranking:
+        """A collection with row labels knows its items by number too."""
+        if ranking.origin.first_entries and ranking.collection:
+            own = take(self.query_names, self.queries).equals(take(self.item_names, self.items))
+            if own and positions(self.query_names, ranking.query_names).max() >= 0:
+                raise RerankError(
+                    "the lists do not name their queries, and to take each first entry for the "
+                    "query would make every answer right. Name them with `query_lists=`."
+                )
+        if not ranking.origin.labelled or ranking.item_names is None:
+            return ranking
+        if positions(self.item_names, ranking.item_names).max() >= 0:
+            return ranking
+        known = positions(self.query_names, ranking.query_names).max() >= 0
+        return without_labels(ranking, queries_too=not known)
+
+    def judge(self, ranking: Ranking, rules: Rules) -> Judge:
         if rules.query_classes or rules.cameras or rules.query_cameras:
-            raise RerankError("--query-classes and cameras go with --classes.")
+            raise RerankError("`query_classes=` and `cameras=` go with classes as the truth.")
         lowest = self.grades[self.grades > 0].min(initial=1).item()
         level = lowest if rules.relevance_level is None else rules.relevance_level
         if not 0 < level < np.inf:
             raise RerankError("the relevance level must be a number above 0.")
+        ranking = self._as_spelled_here(ranking)
         rows, (numbers, meet) = self._rows(ranking), self._numbering(ranking)
         notes = [self._nothing_in_common(ranking)] if ranking.n_items and not meet else []
         # As in BEIR, the query's own id leaves the list but stays in the judgments.
@@ -227,15 +247,15 @@ class Answers(Qrels):
     @classmethod
     def from_dict(cls, judgments: Mapping[Any, Any]) -> Self:
         """From `{query: item}` or `{query: items}`. A query with no items is not judged."""
-        records = [(query, item) for query, row in judgments.items() for item in as_list(row)]
-        return cls([query for query, _ in records], [item for _, item in records])
+        pairs = [(query, item) for query, row in judgments.items() for item in as_list(row)]
+        return cls([query for query, _ in pairs], [item for _, item in pairs])
 
     @property
     def several(self) -> bool:
         """Whether any query has more than one answer."""
         return len(self.items) > len(self.query_names)
 
-    def _rows(self, ranking: Outline) -> Ints:
+    def _rows(self, ranking: Ranking) -> Ints:
         unnamed = ranking.query_names is None and len(ranking) == len(self.query_names)
         if unnamed and in_counting_order(self.query_names):
             return np.arange(len(ranking))

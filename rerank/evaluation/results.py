@@ -46,7 +46,7 @@ class Evaluation(Mapping[str, float]):
     def by_class(self) -> dict[str, dict[str, float]]:
         """`{class: {metric: mean}}`. A query with several labels counts under each."""
         if self.classes is None:
-            raise RerankError("figures for each class need --classes.")
+            raise RerankError("figures for each class need classes as the truth.")
         classes, queries = self.classes, np.arange(len(self.queries))
         if (sets := self.label_sets) is not None:
             classes, queries = take(sets.labels, sets.codes), sets.owners

@@ -9,11 +9,14 @@ import numpy as np
 from rerank import registry
 from rerank.errors import RerankError
 from rerank.evaluation.classes import Classes
-from rerank.evaluation.judged import Outline, Rules, Truth
+from rerank.evaluation.judged import Rules, Truth
 from rerank.evaluation.results import Evaluation, Share
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.types import PADDING, Floats, Ints, Items
 from rerank.ranking import Ranking
+from rerank.ranking.names import take
+from rerank.ranking.paged import Paged
+from rerank.ranking.ragged import blocks_of
 from rerank.registry import Step
 
 _BLOCK_CELLS = 1 << 18
@@ -44,45 +47,65 @@ def evaluate(
             are items of class -1.
         query_cameras: The queries' cameras, where `cameras` has only the gallery's.
     """
+    if not isinstance(ranking, Ranking | Paged):
+        raise RerankError(f"expected a Ranking, not a {type(ranking).__name__}.")
     rules = Rules(exclude_self, relevance_level, query_classes, cameras, query_cameras)
     return Scorer(ranking, truth, rules, checked_metrics(truth, metrics)).evaluation()
 
 
 def shared_rules(
-    rankings: Sequence[Outline], truth: Truth | None, rules: Rules
+    omitting: Sequence[bool], truth: Truth | None, rules: Rules
 ) -> tuple[Rules, str | None]:
     """The rules for all rows of one table, and a note if they change how some row is scored.
 
     With classes, a query is a hit in its own list. Lists that omit it would lose by that alone.
+    `omitting` says for each row whether its lists do.
     """
     settled = rules.exclude_self or rules.cameras is not None or rules.query_classes is not None
     if settled or not isinstance(truth, Classes):
         return rules, None
-    omitting = [ranking.omits_query for ranking in rankings]
     if not any(omitting):
         return rules, None
-    note = "some lists omit their own query, so it is left out of all, as by --exclude-self"
+    note = "some lists omit their own query, so it is left out of all, as by `exclude_self=True`"
     return replace(rules, exclude_self=True), None if all(omitting) else note
 
 
-def lists_in(ranking: Ranking, rows: Ints) -> Items:
+def lists_in(ranking: Ranking | Paged, rows: Ints) -> Items:
     """The lists in these rows, as a judge takes them. Row -1 has no results."""
-    lists = ranking.items[rows]
-    return lists if rows.min(initial=0) >= 0 else np.where(rows[:, None] >= 0, lists, PADDING)
+    paged = Paged.of(ranking)
+    lists, _ = paged.fetch(np.where(rows < 0, max(0, rows.max(initial=0)), rows))
+    if rows.min(initial=0) < 0:
+        lists = np.where(rows[:, None] >= 0, lists, PADDING)
+    if repeats := paged.outline.origin.repeats:
+        queries = take(paged.outline.query_names, rows.clip(0)).to_pylist()
+        lists = _with_places_of_repeats(lists, [repeats.get(query, ()) for query in queries])
+    return lists
+
+
+def _with_places_of_repeats(lists: Items, places: Sequence[Sequence[int]]) -> Items:
+    """As on Kaggle, an item that a list repeats keeps its place, and earns nothing there."""
+    wider = np.full((len(lists), lists.shape[1] + max(map(len, places))), PADDING, np.int32)
+    free = np.ones(wider.shape, bool)
+    for row, taken in enumerate(places):
+        free[row, [place for place in taken if place < wider.shape[1]]] = False
+    wider[free & (free.cumsum(axis=1) <= lists.shape[1])] = lists.reshape(-1)
+    return wider
 
 
 class Scorer:
     """Measures a Ranking in blocks of queries, which are the same wherever they are measured."""
 
     def __init__(
-        self, ranking: Ranking, truth: Truth, rules: Rules, steps: dict[str, Step]
+        self, ranking: Ranking | Paged, truth: Truth, rules: Rules, steps: dict[str, Step]
     ) -> None:
         if rules.query_cameras is not None and rules.cameras is None:
-            raise RerankError("--query-cameras goes with --cameras.")
-        self._ranking, self._judge, self._steps = ranking, truth.judge(ranking, rules), steps
+            raise RerankError("`query_cameras=` goes with `cameras=`.")
+        self._ranking, self._steps = Paged.of(ranking), steps
+        rules, _ = shared_rules([ranking.omits_query], truth, rules)
+        self._judge = truth.judge(self._ranking.outline, rules)
         order = np.argsort(self._judge.rows, kind="stable")  # neighbouring rows are read together
-        size = max(1, _BLOCK_CELLS // max(1, ranking.depth))
-        self._blocks = np.array_split(order, -(-len(order) // size))
+        widths = self._ranking.widths[self._judge.rows[order].clip(0)]
+        self._blocks = [order[block] for block in blocks_of(widths, _BLOCK_CELLS)]
 
     def shares(self, cells: int) -> list[range]:
         """The blocks, in runs of about so many cells."""

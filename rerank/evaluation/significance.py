@@ -76,11 +76,11 @@ def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Dif
             raise RerankError(
                 f"{labels[0]} and {label} were scored under different conventions: "
                 f"{first.convention!r} and {evaluation.convention!r}. Score them alike; if only "
-                "one's lists omit their query, give --exclude-self."
+                "one's lists omit their query, give `exclude_self=True`."
             )
     rows = [positions(first.queries, evaluation.queries) for evaluation in evaluations.values()]
     if any(len(e.queries) != len(first.queries) for e in evaluations.values()) or np.min(rows) < 0:
-        raise RerankError("only inputs with the same queries can be compared. Give --test none.")
+        raise RerankError("only inputs with the same queries can be compared. Give `test=None`.")
     pairs, found = list(combinations(range(len(labels)), 2)), []
     for metric in first:
         values = [

@@ -94,7 +94,8 @@ class Trials:
 
     def __init__(self, rankings: Sequence[Ranking], task: Task) -> None:
         self.inputs = align([trim(ranking, task.depth) for ranking in rankings])
-        self._task = replace(task, rules=shared_rules(self.inputs, task.truth, task.rules)[0])
+        omitting = [ranking.omits_query for ranking in self.inputs]
+        self._task = replace(task, rules=shared_rules(omitting, task.truth, task.rules)[0])
         self.judge = task.truth.judge(self.inputs[0], self._task.rules)
 
     def scores(self, ranking: Ranking) -> Floats:

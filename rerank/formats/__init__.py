@@ -1,54 +1,23 @@
-"""Reading and writing Rankings. Each format has a module; this one chooses among them."""
+"""Reading and writing Rankings. A file is recognised, then parsed, and then resolved."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from pathlib import Path, PurePath
-from typing import Any, cast, get_args
+from collections.abc import Iterator
+from io import BufferedReader
+from pathlib import Path
+from typing import Any, cast
 
-from rerank.errors import FileError, RerankError, suggest
-from rerank.formats import (
-    archives,
-    matrix,
-    nested,
-    npy,
-    npz,
-    parts,
-    ranked_lists,
-    submission,
-    tables,
-    trec,
-)
+from rerank.errors import FileError, RerankError, blaming, rows_as_lines
+from rerank.formats import catalogue, parquet, parts
 from rerank.formats.lists import read_lists
-from rerank.formats.options import Format, Layout, Options
-from rerank.formats.recognise import recognise
-from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.formats.text import Text
-from rerank.kernels.types import Array
-from rerank.ranking import Ranking
+from rerank.formats.source import Source
+from rerank.formats.spelling import SPACE
+from rerank.formats.streams import PathLike, extension, label, reading, writing
+from rerank.ranking import Ranking, outlined
 from rerank.ranking.depths import Depth, checked_depth
 from rerank.ranking.names import Names, NamesLike, distinct, matches
-
-Reader = Callable[[Text, Options], Ranking]
-Writer = Callable[[Ranking, Format], Iterator[Array]]
-
-_TEXT_FORMATS: dict[str, tuple[Reader, Writer]] = {
-    "named": (ranked_lists.read, ranked_lists.write),
-    "numeric": (ranked_lists.read, ranked_lists.write),
-    "numeric1": (ranked_lists.read, ranked_lists.write),
-    "distance": (matrix.read, matrix.write),
-    "similarity": (matrix.read, matrix.write),
-    "trec": (trec.read, trec.write),
-    "submission": (submission.read, submission.write),
-}
-_EXTENSIONS: dict[str, Format] = {
-    ".csv": "submission",
-    ".json": "json",
-    ".npz": "npz",
-    ".parquet": "parquet",
-    ".run": "trec",
-    ".trec": "trec",
-}
+from rerank.ranking.options import ColumnsLike, Format, Layout, Options, Order, check_choice
+from rerank.ranking.origin import Origin
+from rerank.ranking.paged import Paged
 
 
 def read(
@@ -59,99 +28,120 @@ def read(
     format: Format | None = None,
     layout: Layout | None = None,
     depth: Depth = None,
+    columns: ColumnsLike | None = None,
+    header: bool | None = None,
+    row_labels: bool | None = None,
+    order: Order | None = None,
 ) -> Ranking:
-    """Read ranked lists, a matrix, a TREC run, a submission, JSON, Parquet or an npz file.
+    """Read ranked lists, a matrix, a TREC run, a table, a submission, JSON, Parquet or npz.
+
+    The other arguments are for what the file does not tell. An error names the one that it needs.
 
     Args:
-        path: The file, which may be gzipped, or "-" for standard input.
+        path: The file, which may be compressed, or "-" for standard input.
         lists: The items' names in order, or a lists file.
         query_lists: The same for the queries, where they are not the items.
-        format: The format, for the rare file whose content does not tell.
+        format: The format.
         layout: "collection" if line i belongs to item i, "unordered" if a line's first entry is
-            its query, "gallery" if the queries are not items. Also told from the content.
+            its query, "gallery" if the queries are not items.
         depth: How many items of each list to keep. A matrix is cut as it is read.
+        columns: A table's columns in order, as "query,item,rank", or by heading, as "item=url".
+        header: Whether the first line is a header.
+        row_labels: Whether each row of lists or of a matrix starts with its query's id.
+        order: Whether "score" or "rank" decides, where a run's two columns disagree.
     """
-    _check_choice("format", format, Format)
-    _check_choice("layout", layout, Layout)
-    limit = checked_depth(depth, None)
-    options = Options(format, _names(lists), _names(query_lists), layout, limit)
-    ranking = read_with(path, options)
-    return ranking if limit is None else ranking.cut(limit)
+    how = {"format": format, "layout": layout, "columns": columns, "header": header}
+    how |= {"row_labels": row_labels, "order": order}
+    found = read_all(path, lists=lists, query_lists=query_lists, depth=depth, **how)
+    if len(found) > 1:
+        cause = f"it holds {len(found)} rankings. rerank.read_all reads them all."
+        raise FileError(label(path), None, cause)
+    return found[0]
 
 
-def read_with(path: PathLike, options: Options) -> Ranking:
-    """`read`, except that `options.depth` cuts only matrices."""
-    if path != "-" and Path(path).is_dir():
-        return parts.read(path, options)
+def read_all(path: PathLike, *, depth: Depth = None, **how: Any) -> list[Ranking]:
+    """Like `read`, for a table that may hold the rankings of several systems."""
+    names = {key: _names(how.pop(key, None)) for key in ("lists", "query_lists")}
+    options = Options(**names, depth=checked_depth(depth, None), **how)
+    with blaming(label(path)):
+        return [lists.cut(options.depth).whole() for lists in opened(path, options)]
+
+
+def opened(path: PathLike, options: Options) -> list[Paged]:
+    """The inputs in a file or a folder. `options.depth` cuts only matrices."""
+    if path != "-" and parts.has_manifest(path):
+        return [parts.read(path, options)]
+    if path != "-" and Path(path).is_dir():  # of Parquet runs, such as Spark and Dask write
+        with blaming(label(path)):
+            records = parquet.load(_each_open(Path(path)), options.columns, truth=False)
+            inputs = records.inputs(Origin(label(path), "parquet"))
+            return [Paged.of_ragged(*outlined(said, options)) for said in inputs]
     with reading(path) as stream:
-        if stream.peek(4).startswith(archives.MAGIC):
-            return npz.read(label(path), stream, options)
-        if stream.peek(6).startswith(npy.MAGIC):
-            return npz.read_npy(label(path), stream, options)
-        if stream.peek(4).startswith(tables.PARQUET_MAGIC) or options.format == "parquet":
-            return tables.read(label(path), [(label(path), stream)], options)
-        if options.format == "npz":
-            raise FileError(label(path), None, "it is not an npz file. Leave out --from.")
-        if options.format == "json" or (options.format is None and nested.looks_like(stream)):
-            return nested.read(label(path), stream, options)
-        text = Text(label(path), stream)
-        options = replace(options, format=options.format or recognise(text.head, options))
-        reader, _ = _TEXT_FORMATS[options.format or "named"]
-        return reader(text, options)
+        source = Source(label(path), stream, options)
+        with rows_as_lines(source.path, source):
+            inputs = catalogue.recognise(source).read(source)
+            return [Paged.of_ragged(*outlined(said, options)) for said in inputs]
 
 
-def write(ranking: Ranking, path: PathLike = "-", format: Format | None = None) -> None:
+def _each_open(folder: Path) -> Iterator[tuple[str, BufferedReader]]:
+    if not (files := sorted(folder.glob("[!_.]*.parquet"))):
+        raise RerankError("it is a folder without Parquet parts. Name a file.")
+    for file in files:
+        with reading(file) as stream:
+            yield label(file), stream
+
+
+def write(ranking: Ranking | Paged, path: PathLike = "-", format: Format | None = None) -> None:
     """Write a Ranking, whole or not at all.
 
     Args:
         ranking: What to write.
-        path: The file, gzipped if it ends in .gz, or "-" for standard output.
+        path: The file, compressed if it ends in .gz or the like, or "-" for standard output.
         format: By default the one that the extension tells, else the one that was read.
     """
-    _check_choice("format", format, Format)
+    check_choice("format", format, Format)
+    lists = Paged.of(ranking)
     if format is None and parts.is_named(path):
-        parts.write(ranking, path)
+        parts.write(lists, path)
         return
-    format = format or told_by_extension(path) or _default_format(ranking)
-    if format in ("numeric", "numeric1", "distance", "similarity") and not ranking.numbered:
+    outline = lists.outline
+    format = format or told_by_extension(path, outline.origin.format) or _default_format(outline)
+    if format in ("numeric", "numeric1", "distance", "similarity") and not outline.numbered:
         raise RerankError(
-            f"the {format} format refers to items by their line in a lists file. Give --lists FILE."
+            f"the {format} format refers to items by their line in a lists file. Give `lists=`."
         )
-    if format not in ("npz", "json") and not ranking.lengths.any():
+    if format not in ("npz", "json") and not any(lists.map(lambda piece: piece.lengths.any())):
         raise RerankError("there are no results to write.")
-    if format in ("npz", "parquet"):
-        with writing(path) as stream:
-            (npz.write if format == "npz" else tables.write)(ranking, stream)
-        return
-    writer = nested.write if format == "json" else _TEXT_FORMATS[format][1]
+    tabbed = format == "table" and extension(path) == ".tsv"
     with writing(path) as stream:
-        for chunk in writer(ranking, format):
-            stream.write(chunk.data)
+        (catalogue.TSV if tabbed else catalogue.WRITERS[format])(lists, stream)
 
 
-def told_by_extension(path: PathLike) -> Format | None:
-    return _EXTENSIONS.get(PurePath(os.fspath(path).lower().removesuffix(".gz")).suffix)
+def told_by_extension(path: PathLike, read_as: str | None = None) -> Format | None:
+    """The format that a name asks for. Of several, it is the one that was read."""
+    found = [entry.formats for entry in catalogue.ENTRIES if extension(path) in entry.extensions]
+    if any(read_as in formats for formats in found):
+        return (
+            "table" if read_as == "msmarco" and extension(path) == ".csv" else cast(Format, read_as)
+        )
+    return next(iter(found[0])) if found else None
 
 
-def _default_format(ranking: Ranking) -> Format:
-    if ranking.origin.format is not None and not ranking.origin.is_matrix:
-        return cast(Format, ranking.origin.format)
-    if ranking.query_names is not None and not ranking.collection and not ranking.numbered:
-        return "trec"  # plain lists would lose the query ids
-    names = ranking.item_names
-    return (
-        "numeric"
-        if names is None or (ranking.numbered and matches(names, r"\s").any())
-        else "named"
-    )
+def _default_format(outline: Ranking) -> Format:
+    origin, names = outline.origin, outline.item_names
+    plain = origin.format in (None, "named", "numeric", "numeric1") or origin.is_matrix
+    if not plain and not (origin.format == "list" and len(outline) > 1):
+        return cast(Format, origin.format)
+    spaced = names is not None and matches(names, SPACE).any()
+    # Plain lists would lose the queries' ids, unless the user has those in a file of their own.
+    if outline.query_names is not None and not outline.collection and not origin.query_lists:
+        return "table" if spaced or matches(outline.query_names, SPACE).any() else "trec"
+    if origin.format in ("named", "numeric", "numeric1"):
+        return cast(Format, origin.format)
+    return "numeric" if names is None or (outline.numbered and spaced) else "named"
 
 
 def _names(given: PathLike | NamesLike | None) -> Names | None:
     if given is None:
         return None
     return read_lists(given) if isinstance(given, str | os.PathLike) else distinct(given)
-
-
-def _check_choice(what: str, value: str | None, choices: Any) -> None:
-    if value is not None and value not in get_args(choices):
-        raise RerankError(f"there is no {what} {value!r}. {suggest(value, get_args(choices))}")

@@ -97,7 +97,7 @@ class _Forward(io.RawIOBase):
 
 def save(stream: IO[bytes], **arrays: Any) -> None:
     """Like `np.savez`, but each array starts where it can be mapped."""
-    direct = stream.seekable() and not isinstance(stream, GzipFile) and stream.tell() == 0
+    direct = not isinstance(stream, GzipFile) and stream.seekable() and stream.tell() == 0
     file = stream if direct else cast(IO[bytes], _Forward(stream))
     with ZipFile(file, "w") as archive:
         for name, value in arrays.items():

@@ -84,9 +84,9 @@ def _descriptions(root: Path, split: str) -> dict[str, Path]:
     folder = root / f"descriptions_{split}"
     if not (files := _files(folder, ".txt")):
         cure = (
-            "To measure on the training items, give --holdout N."
+            "To measure on the training items, use `Dataset.holdout`."
             if split == "test"
-            else "Use -m tags."
+            else "Use the ranker tags."
         )
         raise FileError(str(folder), None, f"it is missing or has no .txt files. {cure}")
     return files

@@ -1,33 +1,35 @@
-"""Feature vectors: .npy, or a table of numbers with or without a first column of names."""
+"""Feature vectors: .npy, or a table of numbers with or without a header and a column of names."""
 
+import logging
 import re
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from rerank.errors import FileError, RowError, blaming
+from rerank.errors import FileError, RerankError, RowError, blaming, rows_as_lines
 from rerank.features import Features
 from rerank.formats import archives, npy
-from rerank.formats.lists import read_lists
-from rerank.formats.options import Options
-from rerank.formats.recognise import dialect_of, rectangle
+from rerank.formats.grid import counts_up, rectangle, separator_of
+from rerank.formats.lists import name_column, read_lists
+from rerank.formats.source import Source
 from rerank.formats.streams import PathLike, label, reading
-from rerank.formats.text import NUMBER, Block, LineNumbers, Text, is_blank
+from rerank.formats.table import Table, table_of
+from rerank.formats.text import Block, Fields
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import Floats, Ints
-from rerank.ranking.names import Names, as_names, matches, name_of
+from rerank.ranking import columns
+from rerank.ranking.names import NUMBER, WHOLE, Names, as_names, encode, matches, name_of, to_arrow
+from rerank.ranking.options import Options
 
-_ID_HEADING = re.compile(r"(?i)^$|^(.*[_ ])?(id|name|index|file|filename|path|image|item)$")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?$")
+_NO_FEATURE = re.compile(r"(?i)^$|^unnamed|^(split|fold)$|(^|[_ ])(id|name|index|label|class)$")
 
 
 def read_features(
     path: PathLike, lists: PathLike | None = None, *, named: bool | None = None
 ) -> Features:
-    """Read one vector a row.
+    """Read one vector a row. Columns that a header calls ids or labels are no features.
 
     Args:
         path: A .npy file, or text with numbers separated by commas, semicolons or spaces.
@@ -35,14 +37,12 @@ def read_features(
         named: Whether the first column holds names. By default it does if it holds any text.
     """
     with reading(path) as stream:
-        if stream.peek(4).startswith(archives.MAGIC):
-            cause = "it is an archive or a workbook. Save the vectors alone, as .npy or CSV."
-            raise FileError(label(path), None, cause)
-        if stream.peek(6).startswith(npy.MAGIC):
-            with blaming(label(path)):
-                features = Features(npy.load(stream))
-        else:
-            features = _read_table(Text(label(path), stream), named)
+        source = Source(label(path), stream, Options())
+        with rows_as_lines(source.path, source):
+            if source.start.startswith(archives.MAGIC):
+                raise RerankError("it is an archive. Save the vectors alone, as .npy or CSV.")
+            is_npy = source.start.startswith(npy.MAGIC)
+            features = Features(npy.load(stream)) if is_npy else _read_table(source, named)
     if lists is None:
         return features
     names = read_lists(lists)
@@ -53,55 +53,107 @@ def read_features(
         return features.named(names)
 
 
-def _read_table(text: Text, named: bool | None) -> Features:
-    last = text.head.data.rstrip().rsplit(b"\n", 1)[-1]
-    mark = next((mark for mark in b"\t;," if mark in last), None)
-    delimiter = None if mark is None else chr(mark)
-
-    heading, rest = _split_first_column(text.head.head(1), delimiter)
-    cells = rest.fields("commas").values
-    words = len(cells) > 0 and not matches(cells, NUMBER).any()
-    counted = len(cells) > 2 and cells.equals(as_names(np.arange(len(cells))))  # pandas' header
-    first_row = text.head.head(1).fields("commas").values
-    if words or (counted and name_of(heading, 0) == ""):
-        if named is None and _ID_HEADING.match(name_of(heading, 0)):
-            named = True
-        data = text.head.data.split(b"\n", 1)[1]
-        text.head = Block(text.path, text.head.first_line + 1, data)
-        if is_blank(data.decode()):
-            raise FileError(text.path, None, "it has a header and no vectors.")
-    elif len(first_row) > 2 and first_row.equals(as_names(np.arange(len(first_row)))):
-        cause = "this row numbers the columns. Remove the header, or put # before it."
-        raise FileError(text.path, text.head.first_line, cause)
-    if named is None:
-        named = _holds_names(text.head, delimiter)
-
-    def split(block: Block) -> tuple[Names | None, Block]:
-        return _split_first_column(block, delimiter) if named else (None, block)
-
-    separator = dialect_of(split(text.head.head(64))[1], Options()).separator
-    width = int(split(text.head)[1].head(64).fields(separator).counts[:1].sum())
+def _read_table(source: Source, named: bool | None) -> Features:
+    separator_of(source.top, Options())  # it refuses decimal commas
+    table = _start(source)
+    names_at, left_out = _by_header(table, named) if table.header else _by_content(table, named)
+    width = len(table.header or ()) or int(table.body.counts[0])
+    kept = np.ones(width, bool)
+    kept[left_out] = False
 
     def parse(block: Block) -> tuple[Names | None, Floats, Ints]:
-        names, numbers = split(block)
-        numbers.check_no_empty_cell(separator)
-        fields = numbers.fields(separator)
-        if names is not None and len(names) != len(fields.lines):
-            line = np.setdiff1d(block.lines()[1], fields.lines)[0]
-            raise FileError(text.path, int(line), "this row has no numbers. Remove any title.")
-        return names, rectangle(fields, width), fields.lines
+        fields = table.split(block)
+        places = np.arange(len(fields.values)) - np.repeat(fields.starts, fields.counts)
+        values = rectangle(fields if kept.all() else fields.only(kept[places]), int(kept.sum()))
+        return None if names_at is None else fields.column(names_at), values, fields.lines
 
-    names, vectors, lines = [], Growing(float), LineNumbers(text.path)
-    for own, values, numbers in map_ordered(parse, text):
-        text.keep(values.nbytes, "Save the vectors as .npy, which can stay on disk.")
+    names, vectors = [], Growing(float)
+    for own, values, lines in map_ordered(parse, source.text):
+        source.keep(lines, values.nbytes, "Save the vectors as .npy, which can stay on disk.")
         names.append(own)
         vectors.add(values)
-        lines.add(numbers)
-    with lines.blamed():
-        table = vectors.view().reshape(-1, max(1, width))
-        features = Features(table, pa.concat_arrays(names) if named else None)
-        _check_no_total(features)
-        return features
+    ids = None if names_at is None else pa.concat_arrays(names)
+    if not named and names_at == 0 and (table.header or "-")[0] == "" and counts_up(ids):
+        ids = None  # pandas' index only counts the rows
+    features = Features(vectors.view().reshape(-1, max(1, kept.sum())), ids)
+    _check_no_total(features)
+    return features
+
+
+def _start(source: Source) -> Table:
+    """The table, also where its header numbers the columns, as pandas' does by default."""
+    table = table_of(source.text, "name class")
+    if table.header is not None or len(table.body) < 2 or not table.body.width:
+        return table
+    top, below = as_names(table.body.row(0)), table.body.without(rows=1)
+    numbers = matches(top, NUMBER)
+    if not counts_up(top.filter(to_arrow(numbers))):
+        return table
+    word_above_number = (~numbers & below.numeric[: len(top)]).any()
+    fractions = matches(below.values, r"\d\.\d|\de-").mean() > 0.5
+    if word_above_number or numbers.sum() > (1 if fractions else 4):
+        return table_of(source.text, "", header=True)
+    if numbers.all() and len(top) > 2:
+        raise RerankError("its first row may number the columns. Remove it, or name them.")
+    return table
+
+
+def _by_header(table: Table, named: bool | None) -> tuple[int | None, list[int]]:
+    """The column of names, and all columns that are no features."""
+    header, numeric = table.header or [], table.numeric if len(table.header or ()) < 64 else None
+    words = np.logical_not(numeric or matches(as_names(table.body.row(0)), NUMBER))
+    target = (
+        "y" in header
+        and "x" not in header
+        and matches(table.body.column(header.index("y")), WHOLE).all()
+    )
+    left_out = [
+        column
+        for column, heading in enumerate(header)
+        if _NO_FEATURE.search(heading)
+        or words[column : column + 1].any()
+        or (heading == "y" and target)
+        or any(columns.find([heading], kind) == 0 for kind in ("name", "class", "camera", "grade"))
+    ]
+    labels = {columns.find(header, kind) for kind in ("class", "camera", "grade")}
+    names = name_column(["" if i in labels else heading for i, heading in enumerate(header)])
+    if names is None:
+        ids = [i for i in left_out if i not in labels and header[i] != "y"]
+        distinct = [i for i in ids if len(encode(table.body.column(i))[0]) == len(table.body)]
+        names = next((i for i in distinct if header[i]), next(iter(distinct), None))
+    if named is not None:
+        names = 0 if named else None
+    if others := [header[column] for column in left_out if column != names and header[column]]:
+        told = "%s: left out of the features: %s."
+        logging.getLogger("rerank").info(told, table.body.path, ", ".join(others))
+    return names, left_out + [0] * bool(named)
+
+
+def _by_content(table: Table, named: bool | None) -> tuple[int | None, list[int]]:
+    """Like `_by_header`, for a table that has none."""
+    body = table.body
+    if named is not None:
+        return (0, [0]) if named else (None, [])
+    first = int(len(body) > 2 and body.counts[0] > 1 and counts_up(body.column(0)))  # an index
+    rest, ids = body.without(columns=first), body.column(first)
+    has_ids = matches(ids, NUMBER).mean() <= 0.5 or matches(ids, r"^0\d+$").any()
+    _check_only_values(rest.without(columns=int(has_ids)))
+    return (first, [*range(first + 1)]) if has_ids else (None, [*range(first)])
+
+
+def _check_only_values(body: Fields) -> None:
+    """A first or last column of whole numbers may be ids or labels, if it stands out."""
+    if len(body) < 3 or body.width < 2:
+        return
+    whole = matches(body.values, r"^-?\d+$").reshape(len(body), -1).all(axis=0)
+    first = body.column(0)
+    ids = whole[0] and len(encode(first)[0]) == len(body)
+    beside_fractions = whole[[0, -1]].any() and not whole[1:-1].any() and not whole.all()
+    if beside_fractions or (ids and (counts_up(first, None) or not whole.all())):
+        raise RerankError(
+            f"its {'first' if whole[0] else 'last'} column holds whole numbers, which may be ids, "
+            "labels or values. Add a header, or give `named=True` or `named=False`."
+        )
 
 
 def _check_no_total(features: Features) -> None:
@@ -111,38 +163,3 @@ def _check_no_total(features: Features) -> None:
             sums = features.vectors[:last].sum(axis=0)
             if any(np.allclose(features.vectors[last], sums / n, 1e-2, 1e-2) for n in (1, last)):
                 raise RowError(last, "this row sums up the others. Remove it.")
-
-
-def _split_first_column(block: Block, delimiter: str | None) -> tuple[Names, Block]:
-    """Each line's first cell, which may be quoted or hold spaces, and the block without them."""
-    stop = r"\s" if delimiter is None else delimiter
-    cell = re.compile(rf' *(?:"((?:[^"]|"")*)" *{stop}|([^{stop}]*){stop}?)')
-    names, rests = [], []
-    for line in block.data.decode().split("\n")[:-1]:
-        match = cell.match(line)
-        assert match is not None
-        if not (blank := is_blank(line)):
-            names.append(match[2].strip() if match[1] is None else match[1].replace('""', '"'))
-        rests.append("" if blank else line[match.end() :])
-    return as_names(names), replace(block, data="\n".join([*rests, ""]).encode())
-
-
-def _holds_names(head: Block, delimiter: str | None) -> bool:
-    column, rest = _split_first_column(head, delimiter)
-    column = pc.replace_substring(column, ",", ".")  # decimal commas get their own message
-    if matches(column, NUMBER).mean() <= 0.5 or matches(column, r"^0\d+$").any():
-        return True
-    if (
-        len(column) > 2
-        and matches(column, r"^\d+$").all()
-        and len(pc.unique(column)) == len(column)
-    ):
-        counts = (np.diff([int(number) for number in column.to_pylist()]) == 1).all()
-        if counts or not matches(rest.fields("commas").values, r"^-?\d+$").all():
-            raise FileError(
-                head.path,
-                None,
-                "its first column holds distinct whole numbers, which may be ids or values. "
-                "Save the vectors alone as .npy, or give `rerank knn` --names or --no-names.",
-            )
-    return False

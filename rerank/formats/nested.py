@@ -1,43 +1,44 @@
-"""The JSON of ranx and BEIR, `{query: {item: number}}`, a few queries at a time."""
+"""JSON, a few queries at a time: `{query: {item: score}}` or `{query: [item, ...]}`."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BufferedReader
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from rerank import limits
-from rerank.errors import FileError, RerankError, blaming
+from rerank.errors import FileError, RerankError
 from rerank.formats import text
-from rerank.formats.options import Format, Options
+from rerank.formats.source import Source
+from rerank.formats.spelling import join_rows, spliced
 from rerank.formats.streams import check_fits
 from rerank.formats.trec import readable_scores
-from rerank.kernels.blocks import BLOCK_CELLS, stream_blocks
-from rerank.kernels.rows import Growing
 from rerank.kernels.types import PADDING, Array, Floats
-from rerank.ranking import Origin, Ranking, interop
+from rerank.ranking import Ranking
 from rerank.ranking.names import (
     STRING,
     Names,
     as_names,
-    distinct,
     matches,
     take,
     to_arrow,
+    to_bytes,
     to_numpy,
 )
-from rerank.ranking.runs import RECORD_BYTES, Run
-from rerank.ranking.vocabulary import Vocabulary
+from rerank.ranking.paged import Paged
+from rerank.ranking.records import RECORD_BYTES
+from rerank.ranking.said import Said, from_hits
 
 _SKIPPED = r"(\s++|(#|//)[^\r\n]*+)*+"
-_START = re.compile(rf"""(\xef\xbb\xbf)?{_SKIPPED}(\{{\s*["'}}]|\[\s*["{{\[])""".encode())
+_START = re.compile(rf"""(\xef\xbb\xbf)?{_SKIPPED}(\{{\s*["'}}]|(?P<list>\[\s*["{{\[]))""".encode())
 _GAP = re.compile(_SKIPPED)
-_SHAPE = 'expected {"query": {"item": number, ...}, ...}.'
+_SHAPE = 'expected {"query": {"item": number, ...}, ...} or {"query": ["item", ...], ...}.'
 
 
 def looks_like(stream: BufferedReader) -> bool:
@@ -59,7 +60,7 @@ class Scanner:
     def __init__(self, path: str, stream: BufferedReader) -> None:
         self._path, self._stream = path, stream
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")()
-        self._parser = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_int=float)
+        self._parser = json.JSONDecoder(object_pairs_hook=_without_repeats)
         self._window, self._at, self._line = "", 0, 1
 
     def _more(self) -> bool:
@@ -106,7 +107,7 @@ class Scanner:
                     raise self.error(f"this is not valid JSON ({error.msg}).", error.pos) from None
             except RecursionError:
                 raise self.error("this is not valid JSON (it nests too deeply).") from None
-            except RerankError as error:
+            except ValueError as error:
                 raise self.error(str(error)) from None
 
     def end(self) -> None:
@@ -114,57 +115,40 @@ class Scanner:
             raise self.error("this is not valid JSON (more follows its end). Keep one object.")
 
 
-def _rows(path: str, stream: BufferedReader) -> Iterator[tuple[str, dict[str, float]]]:
-    scanner, mark = Scanner(path, stream), "{"
-    if scanner.peek() != "{":
-        raise FileError(path, None, _SHAPE)
-    scanner.mark("{")
-    while mark != "}":
-        if (start := scanner.peek()) != '"':
-            stray = mark == "," and start == "}"
-            raise scanner.error("a comma follows the last query. Remove it." if stray else _SHAPE)
-        query, _, row = scanner.value(), scanner.mark(":"), scanner.value()
-        if not isinstance(row, dict):
+def _rows(path: str, stream: BufferedReader) -> Iterator[tuple[Any, Any]]:
+    """Each query with its results. In a list of lists, the query is None."""
+    scanner, count, splits = Scanner(path, stream), 0, list[str]()
+    end = "}" if (mark := scanner.mark("{[")) == "{" else "]"
+    while mark != end:
+        query = None
+        if (start := scanner.peek()) == end and mark == ",":
+            raise scanner.error("a comma follows the last query. Remove it.")
+        if start != ('"' if end == "}" else "["):
+            raise scanner.error(f"{_SHAPE} Save a table as CSV or Parquet.")
+        if end == "}":
+            query, _ = scanner.value(), scanner.mark(":")
+        if not isinstance(row := scanner.value(), dict | list):
             raise scanner.error(_SHAPE)
-        if not {*map(type, row.values())} <= {float}:
-            item = next(item for item, value in row.items() if type(value) is not float)
-            raise scanner.error(f"{item!r} has no plain number for query {query!r}: {_SHAPE}")
-        yield query, row
-        mark = scanner.mark(",}")
+        inner = list(islice(row.values(), 1)) if isinstance(row, dict) else []
+        if inner and isinstance(inner[0], dict):  # MTEB's {subset: {split: {query: ...}}}
+            if len(splits := splits + [f"{query}/{split}" for split in row]) > 1:
+                raise scanner.error(f"it holds {' and '.join(splits[:2])}. Keep one split.")
+            yield from inner[0].items()
+        elif query != "mteb_model_meta":
+            yield query, row
+        count += len(row) + 2
+        check_fits(stream, RECORD_BYTES * count, text.IN_PARTS)
+        mark = scanner.mark(f",{end}")
     scanner.end()
 
 
-def load(path: str, stream: BufferedReader) -> Run:
-    queries, lengths, items, scores = list[str](), list[int](), Vocabulary(), Growing(float)
-    ids, values, count = list[str](), list[float](), 0
-
-    def keep() -> None:
-        items.add(as_names(ids))
-        scores.add(np.array(values))
-        ids.clear()
-        values.clear()
-
-    with blaming(path):
-        for query, row in _rows(path, stream):
-            queries.append(query)
-            lengths.append(len(row))
-            ids += row
-            values += row.values()
-            count += len(row) + 2
-            if len(ids) > BLOCK_CELLS or len(queries) % BLOCK_CELLS == 0:
-                keep()
-                check_fits(stream, RECORD_BYTES * count, text.IN_PARTS)
-        keep()
-        rows = np.repeat(np.arange(len(queries), dtype=np.int32), lengths)
-        return Run(distinct(queries), rows, *items.finish(), scores.view())
+def load(path: str, stream: BufferedReader) -> Said:
+    start = _START.match(stream.peek(4096))
+    return from_hits(_rows(path, stream), by_id=not (start and start["list"]))
 
 
-def read(path: str, stream: BufferedReader, options: Options) -> Ranking:
-    with blaming(path):
-        arguments = interop.from_named_rows(
-            **load(path, stream).sorted(), lists=options.lists, collection=options.collection
-        )
-        return Ranking(**arguments, origin=Origin(path, "json"), copy=False)
+def read(source: Source) -> list[Said]:
+    return [replace(load(source.path, source.stream), origin=source.origin("json"))]
 
 
 def _escaped(names: Names | None) -> Names | None:
@@ -181,21 +165,22 @@ def _floats(values: Floats) -> Names:
     if np.isinf(values).any():
         spelled = pc.replace_substring(spelled, "inf", "Infinity")
     whole = pc.ascii_is_decimal(pc.ascii_ltrim(spelled, "-"))
-    return text.spliced(spelled, take(as_names(["", ".0"]), to_numpy(whole).view(np.uint8)))
+    return spliced(spelled, take(as_names(["", ".0"]), to_numpy(whole).view(np.uint8)))
 
 
-def write(ranking: Ranking, format: Format) -> Iterator[Array]:
-    queries, items = _escaped(ranking.query_names), _escaped(ranking.item_names)
+def write(lists: Paged) -> Iterator[Array]:
+    outline = lists.outline
+    items = _escaped(outline.item_names)
 
-    def lines(block: slice) -> Array:
-        listed, rows = ranking.items[block] != PADDING, np.arange(block.start, block.stop)
-        documents, scores = readable_scores(ranking, block, np.float64)
-        if items is not ranking.item_names:
-            documents = take(items, ranking.items[block][listed])
-        pairs = text.spliced('"', documents, '": ', _floats(scores[listed]))
-        lists = text.join_rows(pairs, ranking.lengths[block], ", ")
-        ends = take(as_names(["}", "},"]), (rows < len(ranking) - 1).view(np.uint8))
-        return text.as_lines('"', take(queries, rows), '": {', lists, ends)
+    def lines(piece: Ranking) -> Array:
+        listed = piece.items != PADDING
+        documents, scores = readable_scores(piece, np.float64)
+        if items is not outline.item_names:
+            documents = take(items, piece.items[listed])
+        pairs = spliced('"', documents, '": ', _floats(scores[listed]))
+        rows = join_rows(pairs, piece.lengths, ", ")
+        return to_bytes(spliced(',\n"', _escaped(piece.query_names), '": {', rows, "}"))[0]
 
-    opening, closing = (np.frombuffer(mark, np.uint8) for mark in (b"{\n", b"}\n"))
-    return chain([opening], stream_blocks(lines, ranking.items.shape), [closing])
+    blocks = lists.map(lines)
+    opening, closing = (np.frombuffer(mark, np.uint8) for mark in (b"{", b"\n}\n"))
+    return chain([opening, next(blocks)[1:]], blocks, [closing])  # no comma before the first

@@ -19,7 +19,7 @@ class Input:
     """A file or folder that a job reads.
 
     Attributes:
-        role: What it is to the user, such as "given as --lists".
+        role: What it is to the user, such as "the lists file".
         path: Where it is.
         reads: If it is a folder, a pattern for the names of the files in it that matter.
         replaceable: Whether an output may take its place as a whole.

@@ -12,7 +12,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from io import BufferedReader
 from pathlib import Path
 from typing import Any, get_args
 
@@ -22,14 +21,18 @@ import pyarrow.compute as pc
 
 from rerank import limits
 from rerank.errors import FileError, RerankError, blaming
-from rerank.formats import tables
-from rerank.formats.options import Options
+from rerank.formats import parquet
 from rerank.formats.streams import PathLike, label, reading, writing
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.rows import pad_rows
-from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
-from rerank.ranking import Origin, Ranking, ScoreKind
+from rerank.kernels.types import PADDING, Array, Floats, Items
+from rerank.ranking import Ranking
 from rerank.ranking.names import Names, distinct, to_arrow, to_numpy
+from rerank.ranking.options import Options
+from rerank.ranking.origin import Fact, Origin
+from rerank.ranking.paged import Paged
+from rerank.ranking.ragged import Rows
+from rerank.ranking.said import ScoreKind
 
 VERSION = 1
 MANIFEST = "_rerank.json"
@@ -75,15 +78,14 @@ def _file(folder: Path, number: int) -> Path:
 # Writing
 
 
-def write(ranking: Ranking, path: PathLike) -> None:
+def write(lists: Paged, path: PathLike) -> None:
     def one(numbered: tuple[int, slice]) -> Part:
         number, rows = numbered
-        scores = None if ranking.scores is None else ranking.scores[rows]
-        lists = ranking.replace(items=ranking.items[rows], scores=scores)
-        return write_part(folder, number, rows.start, lists)
+        return write_part(folder, number, rows.start, lists.rows(rows))
 
     with staging(path) as folder:
-        finish(folder, ranking, list(map_ordered(one, enumerate(split(*ranking.items.shape)))))
+        written = list(map_ordered(one, enumerate(split(len(lists), lists.depth))))
+        finish(folder, lists.outline, written)
 
 
 def write_part(folder: Path, number: int, first: int, lists: Ranking) -> Part:
@@ -116,6 +118,7 @@ def finish(folder: Path, outline: Ranking, parts: Sequence[Part]) -> None:
         "rerank_parts_version": VERSION,
         "n_items": int(outline.n_items),
         "collection": bool(outline.collection),
+        "inferred": bool(outline.inferred),
         "numbered": bool(outline.numbered),
         "named": [what for what, names in named.items() if names is not None],
         "parts": list(map(asdict, parts)),
@@ -170,29 +173,15 @@ def _check_replaceable(target: Path, name: str) -> None:
 # Reading
 
 
-def read(path: PathLike, options: Options) -> Ranking:
-    """All of a folder: ours, or one of Parquet runs, such as Spark and Dask write."""
-    if has_manifest(path):
-        folder = Folder(path, options)
-        with blaming(label(path)):
-            limits.check_lists(
-                len(folder.outline), max(1, folder.depth), 24 if folder.scored else 16
-            )
-        items, scores = folder.take(np.arange(len(folder.outline)))
-        return folder.outline.replace(items=items, scores=scores)
-    files = sorted(Path(path).glob("[!_.]*.parquet"))
-    if not files:
-        raise FileError(label(path), None, "it is a folder without Parquet parts. Name a file.")
-    return tables.read(label(path), _each_open(files), options)
+def read(path: PathLike, options: Options) -> Paged:
+    """A folder of ours. A part is read only when its rows are asked for."""
+    folder = _Folder(path, options)
+    outline = folder.outline
+    omits_query = outline.collection and folder.own_rank is None
+    return Paged(outline, np.broadcast_to(folder.depth, len(outline)), folder.take, omits_query)
 
 
-def _each_open(files: Sequence[Path]) -> Iterator[tuple[str, BufferedReader]]:
-    for file in files:
-        with reading(file) as stream:
-            yield label(file), stream
-
-
-class Folder:
+class _Folder:
     """A folder of parts, open for reading.
 
     Attributes:
@@ -236,7 +225,7 @@ class Folder:
         with blaming(label(self._path)):
             if options.lists is not None:
                 if items is not None and not items.equals(options.lists):
-                    raise RerankError("it names its items, and not as --lists does. Leave it out.")
+                    raise RerankError("it names its items, and not as `lists=` does. Leave it out.")
                 if len(options.lists) < manifest["n_items"]:
                     raise RerankError("it has more items than the lists file has names.")
                 items, numbered = options.lists, True
@@ -244,6 +233,11 @@ class Folder:
             collection = collection if options.collection is None else options.collection
             if collection and not (queries is None or items is None or queries.equals(items)):
                 raise RerankError("in a collection query i is item i, and here it is not.")
+            inferred = options.layout is None and bool(manifest.get("inferred"))
+            facts = (
+                Fact("format", "a folder of parts, by its manifest.", stated=True),
+                Fact("collection", "yes." if collection else "no.", stated=not inferred),
+            )
             return Ranking(
                 np.empty((self._starts[-1], 0), np.int32),
                 score_kind=kind,
@@ -252,16 +246,17 @@ class Folder:
                 n_items=int(manifest["n_items"]),
                 collection=collection,
                 numbered=numbered,
-                origin=Origin(label(self._path)),
-            )
+                origin=Origin(label(self._path), facts=facts),
+            ).replace(inferred=inferred)
 
     def _names(self, what: str) -> Names:
         file = self._path / f"_{what}.parquet"
         with _damage(label(file)):
             return distinct(_load(file)["name"].combine_chunks())
 
-    def take(self, rows: Ints) -> tuple[Items, Floats | None]:
+    def take(self, rows: Rows) -> tuple[Items, Floats | None]:
         """The lists in these rows, and their scores. Only the parts that hold them are read."""
+        rows = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         with blaming(label(self._path)):
             limits.check_lists(len(rows), self.depth, 12 if self.scored else 4)
         items = np.full((len(rows), self.depth), PADDING, np.int32)
@@ -317,7 +312,7 @@ def _whole(values: pa.Array) -> pa.Array:
 
 def _load(file: Path) -> pa.Table:
     with reading(file) as stream:
-        return tables.load_parquet(label(file), stream)
+        return parquet.load_parquet(label(file), stream)
 
 
 @contextmanager

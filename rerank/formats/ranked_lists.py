@@ -1,64 +1,52 @@
-"""UDLF's ranked lists: line i holds the results of query i, as names or as item numbers."""
+"""UDLF's ranked lists, a line for each query; and a single list, with a line for each item."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from rerank.errors import FileError, RerankError, rows_as_lines
-from rerank.formats.entries import Entries
-from rerank.formats.options import Format, Options
-from rerank.formats.recognise import HEAD_LINES, Dialect, dialect_of
-from rerank.formats.text import (
-    NUMBER,
-    WHOLE,
-    Block,
-    Text,
+from rerank.errors import FileError, RerankError
+from rerank.formats.grid import Grid, counts_up, grid_of, separator_of
+from rerank.formats.lists import check_lines, names_in
+from rerank.formats.source import HEAD_LINES, Source
+from rerank.formats.spelling import (
     as_lines,
     check_names,
     check_not_comment,
     check_words,
     join_rows,
 )
-from rerank.kernels.blocks import BLOCK_CELLS, map_ordered, stream_blocks
+from rerank.formats.text import Block
+from rerank.kernels.blocks import BLOCK_CELLS, map_ordered
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import PADDING, Array, Ints, Items
 from rerank.ranking import Ranking
 from rerank.ranking.names import (
+    WHOLE,
     Names,
     Spellings,
     as_names,
+    encode,
     matches,
     name_of,
     take,
     to_bytes,
     to_numpy,
 )
+from rerank.ranking.options import Format, Options
+from rerank.ranking.paged import Paged
+from rerank.ranking.ragged import Ragged
+from rerank.ranking.said import Said
 from rerank.ranking.vocabulary import Vocabulary
 
 _ENTRY_BYTES, _LINE_BYTES = 12, 48
 
 
-class _Parsed(NamedTuple):
-    """A block's entries: whole numbers if all are, or else text."""
-
-    entries: Items | Names
-    counts: Ints
-    lines: Ints
-    labels: Names | None
-
-
-def _parse(block: Block, dialect: Dialect) -> _Parsed:
-    labelled, fields = dialect.split(block)
-    labels = labelled.column(0) if dialect.labelled else None
-    if labels is not None and (unlabelled := matches(labels, NUMBER)).any():
-        cause = "the lines above start with a label, but this one with {}. Give it a label too."
-        raise labelled.error(labelled.starts[unlabelled.argmax()], cause)
+def _parse(block: Block, grid: Grid) -> tuple[Items | Names, Ints, Ints, Names | None]:
+    """A block's entries, as numbers if all are; and each line's count, number and label."""
+    labels, fields = grid.split(block)
     numbers = _plain_numbers(fields.values)
-    return _Parsed(
-        fields.values if numbers is None else numbers, fields.counts, fields.lines, labels
-    )
+    return fields.values if numbers is None else numbers, fields.counts, fields.lines, labels
 
 
 def _plain_numbers(values: Names) -> Items | None:
@@ -74,68 +62,81 @@ def _plain_numbers(values: Names) -> Items | None:
     return numbers if matches(take(values, small), WHOLE).all() else None
 
 
-def _load(text: Text, options: Options) -> tuple[Entries, Ints]:
-    """The file's entries, and the line of each list."""
-    dialect = dialect_of(text.head, options)
-    numbers, words, counts, lines, labels = Growing(np.int32), None, [], [], []
-    for block in map_ordered(lambda block: _parse(block, dialect), text):
-        text.keep(_ENTRY_BYTES * len(block.entries) + _LINE_BYTES * len(block.lines))
-        if words is None and not isinstance(block.entries, np.ndarray):
+def read(source: Source) -> list[Said]:
+    grid = grid_of(source)
+    numbers, words, counts, labels = Growing(np.int32), None, [], []
+    for entries, lengths, lines, own in map_ordered(lambda b: _parse(b, grid), source.text):
+        source.keep(lines, _ENTRY_BYTES * len(entries) + _LINE_BYTES * len(lines))
+        if words is None and not isinstance(entries, np.ndarray):
             words = Vocabulary(1 << 19)  # one word makes words of all the numbers too
             for start in range(0, len(numbers), BLOCK_CELLS):
                 words.add(as_names(numbers.view()[start : start + BLOCK_CELLS]))
         if words is None:
-            numbers.add(block.entries)
+            numbers.add(entries)
         else:
-            words.add(as_names(block.entries))
-        counts.append(block.counts)
-        lines.append(block.lines)
-        labels.append(block.labels)
-    names, entries = (None, numbers.view()) if words is None else words.finish()
-    own = pa.concat_arrays(labels) if dialect.labelled else None
-    found = Entries(text.path, entries, names, np.concatenate(counts), own, options)
-    return found, np.concatenate(lines)
+            words.add(as_names(entries))
+        counts.append(lengths)
+        labels.append(own)
+    names, items = (None, numbers.view()) if words is None else words.finish()
+    lists, own = Ragged(items, np.concatenate(counts)), None
+    if grid.labelled:
+        own = pa.concat_arrays(labels)
+    elif names is None and source.options.row_labels is None and grid.separator != " ":
+        _check_index(source.path, lists)
+    origin, gap = source.origin(None), source.gap
+    return [Said(rows=lists, words=names, labels=own, plain=True, gap=gap, origin=origin)]
 
 
-def read(text: Text, options: Options) -> Ranking:
-    entries, lines = _load(text, options)
-    with rows_as_lines(text.path, lines):
-        ranking = entries.ranking()
-    gaps = np.flatnonzero(np.diff(lines) > 1)
-    if len(gaps) and (not ranking.collection or ranking.omits_query):
-        raise FileError(
-            text.path,
-            int(lines[gaps[0]]) + 1,
-            "this blank line may be an empty list or mere spacing, which would shift the queries "
-            "after it. Remove it, or use a format with query ids.",
+def _check_index(path: str, lists: Ragged) -> None:
+    """In a table, a first column that counts the rows is an index, unless it is a collection's."""
+    first = int(lists.firsts[0])
+    counted = len(lists) > 1 and first < 2 and counts_up(as_names(lists.firsts), first)
+    if counted and not first <= lists.items[
+        lists.items >= 0
+    ].min() <= lists.items.max() < first + len(lists):
+        cause = (
+            "its first column may number the rows. Give `row_labels=True` or `row_labels=False`."
         )
-    return ranking
+        raise FileError(path, None, cause)
 
 
-def write(ranking: Ranking, format: Format) -> Iterator[Array]:
-    if ranking.lengths.min() == 0:
-        query = name_of(ranking.query_names, ranking.lengths.argmin())
-        raise RerankError(
-            f"query {query} has no results, which the {format} format cannot say. Use --to trec."
-        )
-    names = ranking.item_names if format == "named" else None
+def read_one(source: Source) -> list[Said]:
+    names, lines = names_in(source.text)
+    source.keep(lines, 0)
+    words, items = encode(names)
+    lists, origin = Ragged(items, np.array([len(items)])), source.origin("list")
+    return [Said(rows=lists, words=words, records=range(len(items)), origin=origin)]
+
+
+def write_one(lists: Paged) -> Iterator[Array]:
+    if len(lists) > 1:
+        raise RerankError(f"the list format holds one list, and there are {len(lists)}.")
+    [row] = lists.whole().items
+    check_lines(names := take(lists.outline.item_names, row[row != PADDING]))
+    yield as_lines(names)
+
+
+def write(lists: Paged, format: Format) -> Iterator[Array]:
+    outline, first = lists.outline, int(format == "numeric1")
+    names = outline.item_names if format == "named" else None
     if format == "named" and names is None:
-        raise RerankError("the items have no names to write. Give --lists FILE.")
+        raise RerankError("the items have no names to write. Give `lists=`.")
     check_words(names, format)
-    check_not_comment(name_of(names, ranking.items[0, 0]))
-    first = int(format == "numeric1")
-    if names is None and ranking.n_items < ranking.items.size:  # each number is spelled only once
-        names = as_names(np.arange(ranking.n_items + first))
+    if names is None and outline.n_items < lists.widths.sum():  # each number is spelled only once
+        names = as_names(np.arange(outline.n_items + first))
     spellings = Spellings(names)
 
-    def lines(block: slice) -> Array:
-        items = ranking.items[block]
-        return as_lines(
-            join_rows(spellings.of(items[items != PADDING] + first), ranking.lengths[block])
-        )
+    def lines(piece: Ranking) -> Array:
+        if piece.lengths.min() == 0:
+            query = name_of(piece.query_names, piece.lengths.argmin())
+            raise RerankError(
+                f"query {query} has no results, which the {format} format cannot say. Write a run."
+            )
+        words = spellings.of(piece.items[piece.items != PADDING] + first)
+        return as_lines(join_rows(words, piece.lengths))
 
-    if format == "named":  # only where spaces tell as separators may names hold commas
-        top = Block("", 1, lines(slice(0, HEAD_LINES)).tobytes())
-        if dialect_of(top, Options(format)).separator != "spaces":
-            check_names(names, "[,;]", "would be split at its comma or semicolon. Use --to trec.")
-    return stream_blocks(lines, ranking.items.shape)
+    top = Block("", 1, lines(lists.rows(slice(0, min(len(lists), HEAD_LINES)))).tobytes())
+    check_not_comment(top.data.split(maxsplit=1)[0].decode())
+    if format == "named" and separator_of(top, Options(format)) != " ":
+        check_names(names, "[,;]", "would be split at its comma or semicolon. Write a run.")
+    return lists.map(lines)

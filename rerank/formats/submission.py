@@ -1,169 +1,176 @@
 """Contest submissions: a CSV with a header, then `query,item item item` in any order."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rerank.errors import FileError
-from rerank.formats.options import Format, Options
-from rerank.formats.text import (
+from rerank.errors import FileError, RerankError
+from rerank.formats.grid import counts_up
+from rerank.formats.source import Source
+from rerank.formats.spelling import (
     NO_LINE,
-    Block,
-    LineNumbers,
-    Text,
     as_lines,
+    cells,
     check_names,
     check_words,
+    from_cells,
     join_rows,
 )
-from rerank.kernels.blocks import stream_blocks
-from rerank.kernels.rows import first_repeat
-from rerank.kernels.types import PADDING, Array, Ints
-from rerank.ranking import Origin, Ranking, interop
-from rerank.ranking.names import Names, as_names, distinct, matches, take, text, to_arrow, to_numpy
+from rerank.formats.table import Table
+from rerank.formats.text import Block, Fields
+from rerank.kernels.types import PADDING, Array, Items
+from rerank.ranking import Ranking, columns
+from rerank.ranking.names import NUMBER, Names, as_names, matches, take, to_arrow, to_numpy
+from rerank.ranking.origin import Fact
+from rerank.ranking.paged import Paged
+from rerank.ranking.ragged import Ragged
+from rerank.ranking.said import Said
 from rerank.ranking.vocabulary import Vocabulary
 
 CONTEST_HEADER = "Descritpion_ID,Top_20_Image_IDs"  # sic
 _SHAPE = "a submission's rows have two cells: the query, then its items separated by spaces."
-
-# A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
-_FORMULA = r"'*(?:[=@]|[-+].*[^\d. ])"
-_HEADING = re.compile(r"(?i)(^|[_ ])(q?ids?|query|queries|descri[a-z]+)$|^(query|image|doc)id$")
+_QUERY = r"(?i)(^|[_ ])(q?id|query|queries|descri[a-z]+)$|^(query|image|doc)id$"
+_ITEMS = r"(?i)predict|answer|target|match|expected|labels|[a-z_]ids$|items|images|docs|^top"
 
 
-def _delimiter(head: Block) -> str:
-    first = head.data[: head.data.index(b"\n")]
-    return next((mark for mark in ",;\t" if mark.encode() in first), ",")
+def _layout(top: Block) -> tuple[Table, int, int] | None:
+    """The table, the queries' column and the items', if this can be a submission."""
+    mark = next((mark for mark in ",;\t" if mark.encode() in top.head(1).data), None)
+    if mark is None or len(fields := top.fields(mark)) == 0:
+        return None
+    first, body = fields.row(0), fields.without(rows=1)
+    digits = [bool(re.search(r"\d", cell)) for cell in fields.column(0)[:3].to_pylist()]
+    named = matches(as_names(first), f"{_QUERY}|{_ITEMS}").any() or columns.names_a_table(first)
+    if len(first) < 2 or digits[0] or not (named or (len(body) and all(digits[1:]))):
+        indexed = int(fields.width == 3 and counts_up(fields.column(0)))
+        lists = matches(fields.column(1 + indexed), r"\S\s+\S").any()
+        pairs = indexed or (fields.counts <= 2).mean() > 0.5
+        return (Table(mark, None, fields), indexed, 1 + indexed) if pairs and lists else None
+
+    used = [i for i, heading in enumerate(first) if heading.lower() not in ("", "usage", "index")]
+    if len(used) != 2 or len(body) == 0:
+        return None
+    a, b = used
+    spaced = [matches(body.column(i), r"\S\s+\S").any() for i in used]
+    known = columns.find(first, "query"), columns.find(first, "item")
+    swapped = known[0] == b or (known[0] != a and spaced == [True, False])
+    swapped |= bool(re.search(_ITEMS, first[a]) and not re.search(_ITEMS, first[b]))
+    if not swapped and not any(spaced) and known[1] == a and re.search(_QUERY, first[b]):
+        cause = f"either {first[a]!r} or {first[b]!r} may be the query. {columns.NAME_THEM}"
+        raise FileError(top.path, int(fields.lines[0]), cause)
+    return Table(mark, first, body), *((b, a) if swapped else (a, b))
 
 
-def _rows(block: Block, delimiter: str) -> list[tuple[int, list[str]]]:
-    """The rows that are not blank, with their line numbers and without trailing empty cells."""
-    csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(
-        io.StringIO(block.data.decode()), delimiter=delimiter, skipinitialspace=True
-    )
-    rows = [(block.first_line + reader.line_num - 1, [c.strip() for c in row]) for row in reader]
-    return [(line, row[:2] + [cell for cell in row[2:] if cell]) for line, row in rows if any(row)]
-
-
-def _has_header(rows: list[list[str]]) -> bool:
-    numbered = [bool(re.search(r"\d", row[0])) for row in rows[:3]]
-    by_contrast = len(rows) > 1 and all(numbered[1:])
-    return not numbered[0] and (by_contrast or bool(_HEADING.search(rows[0][0])))
-
-
-def header_of(head: Block) -> str | None:
+def header_of(top: Block) -> str | None:
     """A submission's header as it would be written, if it has one."""
-    rows = [row for _, row in _rows(head.head(64), _delimiter(head))]
-    sound = rows and len(rows[0]) == 2 and rows[0][0] and "\n" not in "".join(rows[0])
-    return ",".join(_cells(as_names(rows[0])).to_pylist()) if sound and _has_header(rows) else None
+    table, *order = _layout(top.head(64)) or (None,)
+    if table is None or table.header is None or "\n" in "".join(table.header):
+        return None
+    return ",".join(cells(as_names(table.header[column] for column in order)).to_pylist())
 
 
-def looks_like(head: Block) -> bool:
-    rows = [row for _, row in _rows(head, _delimiter(head))]
-    if any(len(row) > 1 and _HEADING.search(row[0]) for row in rows[:1]):
-        return True
-    if not re.match(rb"[^\n]*[,;]", head.data):  # without a header, a tab follows a mere label
+def fits(source: Source) -> bool:
+    """Two columns, with one row for each query."""
+    if (layout := _layout(source.top)) is None:
         return False
-    pairs = [row for row in rows if len(row) == 2]
-    return 2 * len(pairs) > len(rows) and any(len(row[1].split()) > 1 for row in pairs[1:] or pairs)
-
-
-def _check_shape(path: str, rows: list[tuple[int, list[str]]]) -> None:
-    for line, row in rows:
-        if breaks := "".join(row).count("\n"):
-            raise FileError(
-                path, line - breaks, "a quoted cell runs past its line. Close the quote."
-            )
-        if len(row) != 2 or not row[0]:
-            raise FileError(path, line, f"{_SHAPE} Remove any other column, title or total.")
-
-
-def _check_top(path: str, rows: list[tuple[int, list[str]]]) -> None:
-    for line, row in rows[1:5]:
-        if _HEADING.search(row[0]):
-            raise FileError(path, line, "a header must be the first row. Remove those above it.")
-    if rows and re.search(r"(?i)_ids,.*_id$", ",".join(rows[0][1])):
-        raise FileError(path, rows[0][0], f"{_SHAPE} Swap the two columns.")
-
-
-def _columns(rows: list[tuple[int, list[str]]]) -> tuple[Names, Names, Ints]:
-    """The rows' queries, their items end to end, and how many each has."""
-    queries, cells = (
-        pc.replace_substring_regex(as_names(row[i] for _, row in rows), f"^'({_FORMULA})", r"\1")
-        for i in range(2)
+    table, query, item = layout
+    queries, items = table.body.column(query), table.body.column(item)
+    several = matches(items, r"\S\s+\S").any()
+    if table.header is None:  # a tab follows a mere label, and commas may be decimal
+        decimal = matches(source.top.fields().values, r"^-?\d+,\d+$").mean() > 0.5
+        return table.separator != "\t" and not decimal
+    values = any(
+        columns.find(table.header, kind) is not None for kind in ("score", "rank", "distance")
     )
-    split, empty = pc.utf8_split_whitespace(cells), matches(cells, "^$")
-    counts = np.diff(to_numpy(split.offsets))
-    return queries, split.values.filter(to_arrow(np.repeat(~empty, counts))), counts - empty
+    if values or (not several and matches(items, r"\.\d").all() and matches(items, NUMBER).all()):
+        return False
+    repeats = len(pc.unique(queries)) < len(queries)
+    if repeats and (not several or columns.names_a_table(table.header)):
+        return False
+    return bool(several or matches(as_names(table.header), f"{_QUERY}|{_ITEMS}").any())
 
 
-def read(source: Text, options: Options) -> Ranking:
-    delimiter, header = _delimiter(source.head), None
-    queries, words, counts, lines = [], Vocabulary(1 << 19), [], LineNumbers(source.path)
-    for block in source:
-        rows = _rows(block, delimiter)
-        _check_shape(source.path, rows)
-        if rows and block is source.head:
-            _check_top(source.path, rows)
-            header = header_of(block)
-            del rows[: header is not None]
-        if rows:
-            asked, found, lengths = _columns(rows)
-            source.keep(12 * len(found) + 64 * len(rows))
-            queries.append(asked)
-            words.add(found)
-            counts.append(lengths)
-            lines.add(np.array([line for line, _ in rows]))
-    if not queries:
-        raise FileError(source.path, None, "it has a header and no rows.")
+def load(source: Source) -> tuple[Names, Ragged, Names]:
+    """Each row's query, its items, and their names."""
+    table, query, item = _layout(source.top) or _plain(source.top)
+    queries, words, counts = [], Vocabulary(1 << 19), []
+    for block in source.text:
+        fields = _checked(block.fields(table.separator), table, query)
+        lists = from_cells(fields.column(item))
+        split, empty = pc.utf8_split_whitespace(lists), matches(lists, "^$")
+        lengths = np.diff(to_numpy(split.offsets))
+        source.keep(fields.lines, 12 * len(split.values) + 64 * len(fields))
+        queries.append(from_cells(fields.column(query)))
+        words.add(split.values.filter(to_arrow(np.repeat(~empty, lengths))))
+        counts.append(lengths - empty)
+    names, items = words.finish()
+    return pa.concat_arrays(queries), Ragged(items, np.concatenate(counts)), names
 
-    names, numbers = words.finish()
-    with lines.blamed():
-        items = interop.as_rows(numbers, np.concatenate(counts))
-        if first_repeat(items):  # reported here, while rows are still in the file's order
-            Ranking(items, item_names=names)
-        arguments = interop.from_named_rows(
-            items,
-            names,
-            queries=distinct(pa.concat_arrays(queries)),
-            lists=options.lists,
-            collection=options.collection,
+
+def _plain(top: Block) -> tuple[Table, int, int]:
+    mark = next((mark for mark in ",;\t" if mark.encode() in top.data), ",")
+    if len(fields := top.fields(mark)) < 2 and matches(fields.values[:1], _QUERY).all():
+        raise RerankError("it has a header and no rows.")
+    return Table(mark, None, fields), 0, 1
+
+
+def _checked(fields: Fields, table: Table, query: int) -> Fields:
+    fields = fields.without(rows=int((fields.lines < table.body.lines[0]).sum()))
+    if (broken := matches(fields.values, "\n")).any():
+        raise fields.error(broken.argmax(), "a quoted cell runs past its line. Close the quote.")
+    queries = fields.column(query)
+    if fields.lines[:1] == table.body.lines[0] and (late := matches(queries[:4], _QUERY)).any():
+        cause = "a header must be the first row. Remove those above it."
+        raise fields.error(fields.starts[late.argmax()], cause)
+    width = len(table.header) if table.header else query + 2
+    if (odd := (fields.counts > width) | matches(queries, "^$")).any():
+        cause = f"{_SHAPE} Remove any other column, title or total."
+        raise fields.error(fields.starts[odd.argmax()], cause)
+    return fields
+
+
+def read(source: Source) -> list[Said]:
+    header = header_of(source.top)
+    queries, lists, names = load(source)
+    rows = np.repeat(np.arange(len(lists)), lists.lengths)
+    again = _repeats(rows * len(names) + lists.items)
+    places: dict[str, list[int]] = {}
+    if again.any():
+        ranks = np.flatnonzero(again) - lists.starts[rows[again]]
+        for query, rank in zip(take(queries, rows[again]).to_pylist(), ranks.tolist(), strict=True):
+            places.setdefault(query, []).append(rank)
+        lists = Ragged(lists.items[~again], np.bincount(rows[~again], minlength=len(lists)))
+        text = f"items are repeated in {len(places):,} of its lists. When it is scored, a repeat "
+        text += "keeps its place and earns nothing, as on Kaggle; otherwise it is left out."
+        source.facts.append(Fact("order", text, stated=True, told=True))
+    origin = replace(source.origin("submission", header), repeats=places or None)
+    return [Said(rows=lists, words=names, labels=queries, origin=origin)]
+
+
+def _repeats(values: Items) -> Array:
+    again = np.ones(len(values), bool)
+    again[np.unique(values, return_index=True)[1]] = False
+    return again
+
+
+def write(lists: Paged) -> Iterator[Array]:
+    outline = lists.outline
+    check_words(outline.item_names, "submission")
+    check_names(outline.query_names, NO_LINE, "cannot be written to a submission.")
+    top = lists.rows(slice(0, min(4, len(lists))))
+    check_names(top.query_names, _QUERY, "would read as a second header. Rename that query.")
+
+    def lines(piece: Ranking) -> Array:
+        items = join_rows(
+            take(piece.item_names, piece.items[piece.items != PADDING]), piece.lengths
         )
-        return Ranking(**arguments, origin=Origin(source.path, "submission", header), copy=False)
+        return as_lines(cells(piece.query_names), ",", cells(items))
 
-
-def as_text_cell(value: str) -> str:
-    return f"'{value}" if re.match(_FORMULA, value) else value
-
-
-def _cells(values: Names) -> Names:
-    """The values as CSV cells that stay text in a spreadsheet."""
-    values = pc.replace_substring_regex(values, f"^({_FORMULA})", r"'\1")
-    doubled = pc.replace_substring(values, '"', '""')
-    quoted = pc.binary_join_element_wise(text('"'), doubled, text('"'), text(""))
-    return pc.if_else(pc.match_substring_regex(values, '[",]'), quoted, values)
-
-
-def write(ranking: Ranking, format: Format) -> Iterator[Array]:
-    check_words(ranking.item_names, format)
-    check_names(ranking.query_names, NO_LINE, "cannot be written to a submission.")
-    first = take(ranking.query_names, np.arange(min(4, len(ranking))))
-    check_names(first, _HEADING.pattern, "would read as a second header. Rename that query.")
-
-    def lines(block: slice) -> Array:
-        items = ranking.items[block]
-        lists = join_rows(take(ranking.item_names, items[items != PADDING]), ranking.lengths[block])
-        queries = take(ranking.query_names, np.arange(block.start, block.stop))
-        return as_lines(_cells(queries), ",", _cells(lists))
-
-    header = as_lines(as_names([ranking.origin.header or CONTEST_HEADER]))
-    top = header.tobytes() + lines(slice(0, min(2, len(ranking)))).tobytes()
-    told = header_of(Block("", 1, top))  # above these queries it might pass for one of them
-    yield header if told else as_lines(as_names([CONTEST_HEADER]))
-    yield from stream_blocks(lines, ranking.items.shape)
+    header = outline.origin.header or CONTEST_HEADER
+    told = matches(as_names(header.split(",")[:1]), _QUERY).all()  # or it might pass for a query
+    yield as_lines(as_names([header if told else CONTEST_HEADER]))
+    yield from lists.map(lines)

@@ -1,75 +1,105 @@
 """Text as blocks of whole lines, and blocks as fields. Arrow does the work on each string."""
 
+import csv
+import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BufferedReader
-from typing import Literal, cast
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rerank import limits
-from rerank.errors import FileError, RerankError, rows_as_lines
+from rerank.errors import FileError
 from rerank.formats.streams import check_fits
-from rerank.kernels.types import Array, Floats, Ints
+from rerank.kernels.types import Bools, Floats, Ints
 from rerank.ranking.names import (
+    NUMBER,
     Names,
+    as_names,
     from_bytes,
     matches,
     name_of,
     take,
-    text,
     to_arrow,
-    to_bytes,
     to_numpy,
 )
 
 BLOCK_BYTES = 1 << 20
-_SPACE = r"[\s\pZ\v\x1c-\x1f\x85]"
 NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8."
 IN_PARTS = "Split it into files of fewer queries, or keep fewer results for each."
+MARKS = ("\t", ";", ",", "|")
+"""What may separate cells. The separator " " stands for any white space."""
+# Blank lines, comments (but not a spreadsheet's #N/A), and Excel's hint at the separator.
+SKIPPED = re.compile(r'(?:[\s,;"]*\n|[ \t"]*#(?!N/A|[A-Z/0]+[!?]).*\n|sep=.\n)++')
 _BREAK_LINES = "Check that its lines end, or save a matrix as .npy."
 _PARSING = 16  # the bytes of memory that it takes to split one byte of text into fields
-NO_LINE = rf"^$|^{_SPACE}|{_SPACE}$|[\r\n\x00]"
-"""Names that would not read back from a line or a cell of their own."""
-WHOLE = r"^-?(0|[1-9]\d{0,8})$"
-NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-_BLANK = re.compile(r'[\s,;"]*')  # with a spreadsheet's empty cells
-# Blank lines, comments (but not a spreadsheet's #N/A), and Excel's hint at the separator.
-_SKIPPED = re.compile(r'(?:[\s,;"]*\n|[ \t"]*#(?!N/A|[A-Z/0]+[!?]).*\n|sep=.\n)++')
-_EMPTY_CELL = "a cell is empty. Fill it in, or remove the title or header."
-_COMMAS_TO_TABS = bytes.maketrans(b",;", b"\t\t")
-_COMMAS_TO_SPACES = bytes.maketrans(b',;"', b"   ")
-
-Separator = Literal["spaces", "commas", "\t", ",", ";"]
-"""White space; that and commas, semicolons and quotes; or one mark, so cells may hold spaces."""
-MARKS: tuple[Separator, ...] = ("\t", ",", ";")
 
 
 @dataclass(frozen=True)
 class Fields:
-    """The fields of some lines, end to end. Blank lines are left out."""
+    """The fields of some lines, end to end. Blank lines and a line's last empty cells are out."""
 
     path: str
     values: Names
     counts: Ints
     lines: Ints
 
+    def __len__(self) -> int:
+        return len(self.counts)
+
     @cached_property
     def starts(self) -> Ints:
         """Where each line's first field is."""
         return np.cumsum(self.counts) - self.counts
 
+    @cached_property
+    def numeric(self) -> Bools:
+        return matches(self.values, NUMBER)
+
+    @property
+    def width(self) -> int:
+        """How many fields every line has, or 0 if that varies."""
+        return int(self.counts[0]) if len(self) and np.ptp(self.counts) == 0 else 0
+
     def column(self, number: int) -> Names:
+        """One field of each line. It is empty where the line is shorter."""
+        if (short := self.counts <= number).any():
+            values = pa.concat_arrays([self.values, as_names([""])])
+            return take(values, np.where(short, len(self.values), self.starts + number))
         return take(self.values, self.starts + number)
 
-    def without_first_column(self) -> "Fields":
-        kept = np.delete(np.arange(len(self.values)), self.starts)
-        return replace(self, values=take(self.values, kept), counts=self.counts - 1)
+    def row(self, number: int) -> list[str]:
+        return list(self.values.slice(self.starts[number], self.counts[number]).to_pylist())
+
+    def only(self, kept: Bools) -> "Fields":
+        """Some of the fields, on the same lines."""
+        counts = np.diff(np.append(0, np.cumsum(kept))[np.append(self.starts, len(kept))])
+        return replace(self, values=self.values.filter(to_arrow(kept)), counts=counts)
+
+    def without(self, *, rows: int = 0, columns: int = 0) -> "Fields":
+        """Without the first line, or the first field of each, or both."""
+        values = self.values[self.counts[:rows].sum() :]
+        rest = Fields(self.path, values, self.counts[rows:], self.lines[rows:])
+        if not columns:
+            return rest
+        kept = np.ones(len(values), bool)
+        kept[rest.starts] = False
+        return rest.only(kept)
+
+    def filled(self) -> "Fields":
+        """Refuse an empty cell, which would move the rest of its row. Empty columns are dropped."""
+        if not (empty := to_numpy(pc.binary_length(self.values)) == 0).any():
+            return self
+        columns = np.arange(len(empty)) - np.repeat(self.starts, self.counts)
+        if (amid := empty & np.isin(columns, columns[~empty])).any():
+            cause = "a cell is empty. Fill it in, or remove the title or header."
+            raise self.error(amid.argmax(), cause)
+        return self.only(~empty)
 
     def error(self, field: int | np.intp, cause: str) -> FileError:
         """An error at a field, whose text stands for `{}` in the cause."""
@@ -77,14 +107,18 @@ class Fields:
         shown = repr(name_of(self.values, field)[:80])
         return FileError(self.path, int(line), cause.replace("{}", shown))
 
-    def floats(self, cure: str, column: int | None = None) -> Floats:
-        """All fields as numbers, or those of one column."""
+    def floats(self, cure: str, column: int | None = None, *, gaps: bool = False) -> Floats:
+        """All fields as numbers, or those of one column. With `gaps`, an empty one is NaN."""
         values = self.values if column is None else self.column(column)
+        if gaps and pc.min(pc.binary_length(values)).as_py() == 0:
+            values = pc.replace_substring_regex(values, "^$", "nan")
         try:
             return to_numpy(values.cast(pa.float64()))
         except pa.ArrowInvalid:
             at = matches(values, NUMBER).argmin()
-            field = at if column is None else self.starts[at] + column
+            field = at if column is None else self.starts[at] + min(column, self.counts[at] - 1)
+            if re.fullmatch(r"-?\d+,\d+([eE]\S+)?", name_of(values, at)):
+                cure = "Use decimal points, and no commas inside a number."
             raise self.error(field, f"{{}} is not a number. {cure}") from None
 
 
@@ -96,52 +130,48 @@ class Block:
     first_line: int
     data: bytes
 
-    def lines(self) -> tuple[Names, Ints]:
-        """The lines that are not blank, trimmed, and their numbers."""
+    def lines(self, trim: str | None = None) -> tuple[Names, Ints]:
+        """The lines that are not blank, and their numbers. `trim` limits what is cut off them."""
         ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
-        lines = pc.utf8_trim_whitespace(from_bytes(self.data, np.append(0, ends)))
+        lines = from_bytes(self.data, np.append(0, ends))
+        lines = pc.utf8_trim_whitespace(lines) if trim is None else pc.utf8_rtrim(lines, trim)
         filled = np.flatnonzero(to_numpy(pc.binary_length(lines)))
         return lines if len(filled) == len(lines) else take(lines, filled), filled + self.first_line
 
-    def fields(self, separator: Separator = "spaces") -> Fields:
-        if separator in MARKS:
-            return self._cells(separator)
-        data = self.data.translate(_COMMAS_TO_SPACES) if separator == "commas" else self.data
-        lines, numbers = replace(self, data=data).lines()
-        # A no-break space looks like any other, but looking for one is slower.
-        split = (pc.ascii_split_whitespace if data.isascii() else pc.utf8_split_whitespace)(lines)
-        return Fields(self.path, split.values, np.diff(to_numpy(split.offsets)), numbers)
-
-    def _cells(self, mark: str) -> Fields:
-        lines, numbers = self.lines()
-        filled = np.flatnonzero(~matches(lines, r'^[\s\pZ,;"]*$'))
-        split = pc.split_pattern(pc.utf8_rtrim(take(lines, filled), f" {mark}"), mark)
-        cells = pc.utf8_trim_whitespace(split.values)
-        if b'"' in self.data:
-            cells = unquoted(cells)
-        fields = Fields(self.path, cells, np.diff(to_numpy(split.offsets)), numbers[filled])
-        if (empty := matches(cells, "^$")).any():
-            raise fields.error(empty.argmax(), _EMPTY_CELL)
-        return fields
-
-    def check_no_empty_cell(self, separator: Separator) -> None:
-        """An empty cell would move the rest of its row. A column that is all empty does no harm."""
-        if separator == "commas":
-            grid = self.data.translate(_COMMAS_TO_TABS, b' \t"')
-        elif separator == "spaces" and b"\t" in self.data:
-            grid = self.data.replace(b" ", b"")
+    def fields(self, separator: str = " ") -> Fields:
+        if separator != " " and b'"' in self.data:
+            return self._quoted_cells(separator)
+        if separator != " ":
+            lines, numbers = self.lines(f" \t\n\xa0{separator}")
+            split = pc.split_pattern(lines, separator)
+            values = pc.utf8_trim_whitespace(split.values)
         else:
-            return
-        if b"\t\t" not in grid and b"\n\t" not in grid and not grid.startswith(b"\t"):
-            return
-        rows = grid.split(b"\n")
-        if separator == "spaces" and len({row.count(b"\t") for row in rows if row}) > 1:
-            return  # these tabs only line the text up
-        cells = [row.rstrip(b"\t").split(b"\t") for row in rows]
-        used = {column for row in cells for column, cell in enumerate(row) if cell}
-        for number, row in enumerate(cells):
-            if any(row) and any(not cell and column in used for column, cell in enumerate(row)):
-                raise FileError(self.path, self.first_line + number, _EMPTY_CELL)
+            lines, numbers = self.lines()
+            # A no-break space looks like any other, but looking for one is slower.
+            plain = self.data.isascii()
+            split = (pc.ascii_split_whitespace if plain else pc.utf8_split_whitespace)(lines)
+            values = split.values
+        return Fields(self.path, values, np.diff(to_numpy(split.offsets)), numbers)
+
+    def _quoted_cells(self, mark: str) -> Fields:
+        csv.field_size_limit(2**31 - 1)
+        reader = csv.reader(io.StringIO(self.data.decode()), delimiter=mark, skipinitialspace=True)
+        rows, numbers, line = [], [], self.first_line
+        for row in reader:
+            while row and not row[-1].strip():
+                row.pop()
+            if row:
+                rows.append(row)
+                numbers.append(line)
+            line = self.first_line + reader.line_num
+        values = pc.utf8_trim_whitespace(as_names(chain.from_iterable(rows)))
+        return Fields(self.path, values, np.array([*map(len, rows)], int), np.array(numbers, int))
+
+    def uncommented(self, comment: bytes = rb"#") -> "Block":
+        """With blank lines in place of those that start as comments do."""
+        if b"#" not in self.data:
+            return self
+        return replace(self, data=re.sub(rb'(?m)^[ \t"]*' + comment + rb".*", b"", self.data))
 
     def head(self, count: int) -> "Block":
         *lines, _ = self.data.split(b"\n", count)
@@ -149,15 +179,23 @@ class Block:
 
 
 class Text:
-    """A text file, read once from start to end. Comments at its top are skipped."""
+    """A text file, read once from start to end. Comments at its top are skipped.
+
+    Attributes:
+        head: Its first block, with at least 16 lines if it has them.
+        comment: The last comment above those, which may be a header: NumPy saves them so.
+    """
 
     def __init__(self, path: str, stream: BufferedReader) -> None:
         self.path, self.stream, self._line = path, stream, 1
-        self._rest, self._kept = b"", 0
+        self._rest, self._kept, self.comment = b"", 0, ""
         data = b""
         # Recognition needs several lines, however long they are.
         while data.count(b"\n") < 16 and (more := self._read()):
-            data = _skip_comments(data + more)
+            data += more
+            if top := SKIPPED.match(data.decode()):
+                data = data[len(top[0].encode()) :]
+                self.comment = top[0].rpartition("#")[2].partition("\n")[0].strip() or self.comment
             limits.check_memory(_PARSING * len(data), "its first lines", _BREAK_LINES)
         if not data:
             raise FileError(path, None, "it is empty, or holds only # comments.")
@@ -186,6 +224,19 @@ class Text:
             yield block
             block = Block(self.path, self._line, self._read())
 
+    def csv_blocks(self) -> Iterator[Block]:
+        """Blocks that do not end inside a quoted cell, which may have several lines."""
+        held: list[Block] = []
+        quotes = 0
+        for block in self:
+            held.append(block)
+            quotes += block.data.count(b'"')
+            if quotes % 2 == 0 or len(held) > 16:  # or it is a stray quote
+                yield replace(held[0], data=b"".join(one.data for one in held))
+                held, quotes = [], 0
+        if held:
+            yield replace(held[0], data=b"".join(one.data for one in held))
+
     def keep(self, needed: int, way_out: str = IN_PARTS) -> None:
         """Count the memory that a block will take, and refuse early if the file cannot fit."""
         self._kept += needed
@@ -197,30 +248,6 @@ class Text:
             parts.append(block.data)
             self.keep(4 * len(block.data) + 32 * block.data.count(b"\n"))
         return replace(self.head, data=b"".join(parts))
-
-
-class LineNumbers:
-    """The line of each row of a file that is read in blocks. It takes room only for gaps."""
-
-    def __init__(self, path: str) -> None:
-        self._path, self._blocks = path, list[Ints | range]()
-
-    def add(self, lines: Ints) -> None:
-        even = len(lines) and lines[-1] - lines[0] == len(lines) - 1
-        self._blocks.append(range(lines[0], lines[-1] + 1) if even else lines)
-
-    def __getitem__(self, row: int) -> int:
-        for lines in self._blocks:
-            if row < len(lines):
-                return int(lines[row])
-            row -= len(lines)
-        raise IndexError(row)
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Restate errors as faults of the file."""
-        with rows_as_lines(self._path, cast(Ints, self)):
-            yield
 
 
 def decode(data: bytes, path: str, first_line: int) -> bytes:
@@ -242,48 +269,3 @@ def unquoted(cells: Names) -> Names:
     """Without the quotes that a spreadsheet puts around a cell."""
     bare = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
     return pc.if_else(pc.match_substring_regex(cells, '^"([^"]|"")*"$'), bare, cells)
-
-
-def is_blank(line: str) -> bool:
-    return bool(_BLANK.fullmatch(line))
-
-
-def _skip_comments(data: bytes) -> bytes:
-    top = _SKIPPED.match(data.decode())
-    return data[len(top[0].encode()) :] if top else data
-
-
-def join_rows(values: Names, lengths: Ints, gap: str = " ") -> Names:
-    """Consecutive runs of the values, each joined into one string."""
-    offsets = to_arrow(np.append(0, np.cumsum(lengths)))
-    return pc.binary_join(pa.LargeListArray.from_arrays(offsets, values), text(gap))
-
-
-def spliced(*parts: Names | str) -> Names:
-    """One string for each element, made of these parts with nothing between them."""
-    pieces = [text(part) if isinstance(part, str) else part for part in (*parts, "")]
-    return pc.binary_join_element_wise(*pieces)
-
-
-def as_lines(*parts: Names | str) -> Array:
-    """The bytes of `spliced` parts, a line for each element."""
-    return to_bytes(spliced(*parts, "\n"))[0]
-
-
-def check_names(names: Names | None, forbidden: str, complaint: str) -> None:
-    """Refuse to write names that match a pattern, since they would not read back."""
-    if names is not None and (faulty := matches(names, rf"{forbidden}|\x{{feff}}")).any():
-        raise RerankError(f"the name {name_of(names, faulty.argmax())!r} {complaint}")
-
-
-def check_words(names: Names | None, format: str) -> None:
-    complaint = (
-        f"is empty or holds a space, which the {format} format cannot write. Use --to npz, or "
-        "--to numeric with a lists file."
-    )
-    check_names(names, rf"^$|\x00|{_SPACE}", complaint)
-
-
-def check_not_comment(first: str) -> None:
-    if _SKIPPED.match(f"{first}\n"):
-        raise RerankError(f"a file that starts with {first!r} would read as a comment. Use npz.")

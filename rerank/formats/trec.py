@@ -1,105 +1,88 @@
-"""TREC runs: `query Q0 document rank score tag`. The rank column is ignored, as in trec_eval."""
+"""TREC runs: `query Q0 document rank score tag`. Lines that start with # are comments."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from rerank.errors import RowError, blaming
-from rerank.formats.options import Format, Options
-from rerank.formats.recognise import trec_separator
-from rerank.formats.text import (
-    Block,
-    LineNumbers,
-    Separator,
-    Text,
-    as_lines,
-    check_not_comment,
-    check_words,
-)
-from rerank.kernels.blocks import map_ordered, stream_blocks
-from rerank.kernels.rows import Growing, separate_ties
+from rerank.formats.source import Source
+from rerank.formats.spelling import as_lines, check_names, check_words
+from rerank.formats.text import MARKS, Block, Fields
+from rerank.kernels.blocks import map_ordered
+from rerank.kernels.rows import separate_ties
 from rerank.kernels.types import PADDING, Array, Floats, Ints
-from rerank.ranking import Origin, Ranking, interop
-from rerank.ranking.names import STRING, Names, name_of, positions, take, to_arrow, to_numpy
-from rerank.ranking.runs import RECORD_BYTES, Run
-from rerank.ranking.vocabulary import Vocabulary
+from rerank.ranking import Ranking, interop
+from rerank.ranking.names import NUMBER, STRING, Names, matches, take, to_arrow, to_numpy
+from rerank.ranking.paged import Paged
+from rerank.ranking.records import RECORD_BYTES, Records
+from rerank.ranking.said import Said
 
 _SHAPE = "A run's lines are: query Q0 document rank score tag."
 
 
-def _parse(block: Block, separator: Separator) -> tuple[Names, Names, Floats, Ints]:
-    block.check_no_empty_cell(separator)
-    fields = block.fields(separator)
-    if (short := fields.counts < 5).any():
-        raise fields.error(fields.starts[short.argmax()], f"this line lacks fields. {_SHAPE}")
-    fields.floats(_SHAPE, column=3)  # a space inside an id would shift the rank into the score
-    return fields.column(0), fields.column(2), fields.floats(_SHAPE, column=4), fields.lines
+def separator_of(top: Block) -> str | None:
+    """What separates the fields, if this is a run. A spreadsheet may have put in commas."""
+    top = top.uncommented()
+    marks = [" ", *(mark for mark in MARKS if mark.encode() in top.data)]
+    return next((mark for mark in marks if _is_run(top.fields(mark))), None)
 
 
-def _load(text: Text, lines: LineNumbers) -> Run:
-    queries, documents, scores = Vocabulary(1 << 18), Vocabulary(), Growing(np.float64)
-    separator = trec_separator(text.head) or "spaces"
-    for asked, found, values, numbers in map_ordered(lambda b: _parse(b, separator), text):
-        text.keep(RECORD_BYTES * len(values))
-        queries.add(asked)
-        documents.add(found)
-        scores.add(values)
-        lines.add(numbers)
-    return Run(*queries.finish(), *documents.finish(), scores.view())
+def _is_run(fields: Fields) -> bool:
+    if len(fields) == 0 or (fields.counts >= 5).mean() < 0.5:
+        return False
+    ranks, scores, tags = (matches(fields.column(column), NUMBER) for column in (3, 4, 5))
+    if fields.counts[0] >= 5 and not ranks[0] and not scores[0]:  # a header makes it a table
+        return False
+    if matches(fields.column(1), "^[Qq]0$").mean() >= 0.5:
+        return True
+    # Other tools put 0 in the second column. Their mark is the run's name on every line.
+    same = all(len(pc.unique(fields.column(column))) == 1 for column in (1, 5))
+    zero = matches(fields.column(1), r"^(0|1|-|[Qq]?[O0]|iter)$").all()
+    return bool(fields.width == 6 and same and zero and (ranks & scores & ~tags).all())
 
 
-def read(text: Text, options: Options) -> Ranking:
-    lines = LineNumbers(text.path)
-    run = _load(text, lines)
-    with lines.blamed():
-        if (
-            options.lists is not None
-            and (found := positions(run.item_names, options.lists)).min() < 0
-        ):
-            name = name_of(run.item_names, found.argmin())
-            raise RowError((run.items == found.argmin()).argmax(), interop.not_listed(name))
-        rows = run.sorted()
-    del run
-    with blaming(text.path):
-        arguments = interop.from_named_rows(
-            **rows, lists=options.lists, collection=options.collection
-        )
-        return Ranking(**arguments, origin=Origin(text.path, "trec"), copy=False)
+def read(source: Source) -> list[Said]:
+    separator = separator_of(source.top) or " "
+
+    def parse(block: Block) -> tuple[list[Any], Ints]:
+        fields = block.uncommented().fields(separator)
+        fields = fields if separator == " " else fields.filled()
+        if (short := fields.counts < 5).any():
+            raise fields.error(fields.starts[short.argmax()], f"this line lacks fields. {_SHAPE}")
+        numbers = [fields.floats(_SHAPE, column) for column in (3, 4)]
+        return [fields.column(0), fields.column(2), *numbers], fields.lines
+
+    header = ["query", "document", "rank", "score"]
+    records = Records(header, ["query", "item", "rank", "score"], truth=False)
+    for batch, lines in map_ordered(parse, source.text):
+        source.keep(lines, RECORD_BYTES * len(lines))
+        records.add(batch)
+    return records.inputs(source.origin("trec"))
 
 
-def readable_scores(
-    ranking: Ranking, block: slice, precision: type[np.floating]
-) -> tuple[Names, Floats]:
+def readable_scores(piece: Ranking, precision: type[np.floating]) -> tuple[Names, Floats]:
     """Some lists' ids, and scores that keep their order when ties are broken by falling id."""
-    listed = ranking.items[block] != PADDING
+    listed = piece.items != PADDING
     rows, ranks = np.nonzero(listed)
-    documents = take(ranking.item_names, ranking.items[block][listed])
+    documents = take(piece.item_names, piece.items[listed])
     must_fall = np.zeros(listed.shape, bool)
-    must_fall[rows[1:], ranks[1:]] = to_numpy(pc.greater(documents[1:], documents[:-1])) & (
-        ranks[1:] > 0
-    )
-    return documents, separate_ties(interop.scores_of(ranking)[block], must_fall, precision)
+    rising = to_numpy(pc.greater(documents[1:], documents[:-1]))
+    must_fall[rows[1:], ranks[1:]] = rising & (ranks[1:] > 0)
+    return documents, separate_ties(interop.scores_of(piece), must_fall, precision)
 
 
-def write(ranking: Ranking, format: Format) -> Iterator[Array]:
-    check_words(ranking.query_names, format)
-    check_words(ranking.item_names, format)
-    check_not_comment(name_of(ranking.query_names, 0))
+def write(lists: Paged) -> Iterator[Array]:
+    check_words(lists.outline.query_names, "trec")
+    check_words(lists.outline.item_names, "trec")
+    check_names(lists.outline.query_names, '^"*#', "would start a comment. Use a table or JSON.")
 
-    def lines(block: slice) -> Array:
-        listed = ranking.items[block] != PADDING
+    def lines(piece: Ranking) -> Array:
+        listed = piece.items != PADDING
         rows, ranks = np.nonzero(listed)
-        documents, scores = readable_scores(ranking, block, np.float32)  # as trec_eval reads them
-        return as_lines(
-            take(ranking.query_names, rows + block.start),
-            " Q0 ",
-            documents,
-            " ",
-            take(None, ranks + 1),
-            " ",
-            to_arrow(scores[listed]).cast(STRING),
-            " rerank",
-        )
+        documents, scores = readable_scores(piece, np.float32)  # as trec_eval reads them
+        queries, values = take(piece.query_names, rows), to_arrow(scores[listed]).cast(STRING)
+        ranks = take(None, ranks + 1)
+        return as_lines(queries, " Q0 ", documents, " ", ranks, " ", values, " rerank")
 
-    return stream_blocks(lines, ranking.items.shape, cells=1 << 14)
+    return lists.map(lines, cells=1 << 14)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
@@ -14,35 +13,20 @@ from rerank.errors import RerankError
 from rerank.kernels.rows import descending, sort_rows, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items
 from rerank.ranking import collection as collections
-from rerank.ranking import interop, matrices, validation
+from rerank.ranking import interop, matrices, records, validation
+from rerank.ranking.depths import checked_depth
+from rerank.ranking.direction import MatrixKind
 from rerank.ranking.names import Names, NamesLike, as_names, distinct, name_of
+from rerank.ranking.options import Layout, Options, Order
+from rerank.ranking.origin import Origin
+from rerank.ranking.ragged import Ragged
+from rerank.ranking.resolve import resolve
+from rerank.ranking.said import Said, ScoreKind, from_hits
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
     from numpy.typing import ArrayLike
-
-ScoreKind = Literal["distance", "similarity", "other"]
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a Ranking came from, for messages and for writing it back in kind."""
-
-    path: str | None = None
-    format: str | None = None
-    header: str | None = None
-
-    @property
-    def file_name(self) -> str | None:
-        return self.path and PurePath(self.path).name
-
-    @property
-    def is_matrix(self) -> bool:
-        return self.format in ("distance", "similarity")
-
-
-_MATRIX = Origin(format="distance")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -57,6 +41,7 @@ class Ranking:
         item_names: The id of each item number, or None where numbers are the ids.
         n_items: How many items there are to choose from.
         collection: Whether query i is item i.
+        inferred: Whether that was only inferred from the lists. No query is then moved up.
         numbered: Whether the user chose the item numbers, so that they may be written.
         origin: The file that the lists came from.
         notes: What the methods that made it have to say.
@@ -70,6 +55,7 @@ class Ranking:
     item_names: Names | None
     n_items: int
     collection: bool
+    inferred: bool
     numbered: bool
     origin: Origin
     notes: tuple[str, ...]
@@ -89,7 +75,7 @@ class Ranking:
         origin: Origin | None = None,
         copy: bool = True,
     ) -> None:
-        """Check the lists. `collection` is told from their content unless given.
+        """Check the lists. `collection` is inferred from their content unless given.
 
         Without `copy` it takes the arrays over, and nothing may change them afterwards.
         """
@@ -105,9 +91,10 @@ class Ranking:
             raise RerankError(f"there are {len(lists)} lists but {len(queries)} query names.")
         n_items = int(lists.max(initial=PADDING)) + 1 if known is None else known
         fits = n_items <= len(lists) if known is None else n_items == len(lists)
-        if collection is None:
+        inferred = collection is None
+        if inferred:
             same_ids = queries is None or (names is not None and queries.equals(names))
-            collection = fits and same_ids and collections.is_collection(lists)
+            collection = fits and same_ids and collections.evidence(lists) is not None
         if collection and not fits:
             raise RerankError(
                 f"a collection has one list for each item, but there are {len(lists)} lists "
@@ -123,6 +110,7 @@ class Ranking:
             item_names=names,
             n_items=len(lists) if collection else n_items,
             collection=bool(collection),
+            inferred=bool(inferred and collection),
             numbered=bool(numbered or collection),
             origin=origin or Origin(),
             notes=(),
@@ -142,6 +130,8 @@ class Ranking:
         result = object.__new__(type(self))
         own = vars(self)
         vars(result).update({key: own[key] for key in self.__dataclass_fields__})
+        if "items" in changes and self.origin.repeats:  # their places were in the old lists
+            changes.setdefault("origin", replace(self.origin, repeats=None))
         result._set(**changes)
         return result
 
@@ -178,7 +168,7 @@ class Ranking:
     @cached_property
     def omits_query(self) -> bool:
         """Whether this is a collection whose lists all leave out their own query."""
-        if not self.collection or (self.items[:1] == 0).any():
+        if not self.collection or self.depth == 0 or (self.items[:1] == 0).any():
             return False
         return not collections.own_cells(self.items).any()
 
@@ -236,7 +226,7 @@ class Ranking:
             return self
         validation.count(depth, "depth")
         scores = None if self.scores is None else self.scores[:, :depth]
-        return self.replace(items=self.items[:, :depth], scores=scores)
+        return self.replace(items=self.items[:, :depth], scores=scores, origin=self.origin)
 
     def compacted(self) -> Self:
         """The lists closed up, after items in their midst were replaced by padding."""
@@ -248,16 +238,23 @@ class Ranking:
             items=items, scores=np.where(items == PADDING, -np.inf, take_rows(self.scores, order))
         )
 
-    def with_query_first(self) -> Self:
-        """The collection with each query at the head of its own list."""
-        items, scores = collections.query_first(self.items, self.scores)
-        if scores is not None and self.score_kind == "distance" and self.omits_query:
-            scores[:, 0] = np.maximum(scores[:, 0], 0)  # nothing is nearer than the query itself
-        return self if items is self.items else self.replace(items=items, scores=scores)
+    def with_query_first(self, queries: Ints | None = None) -> Self:
+        """The collection with each query at the head of its own list.
 
-    def without_query(self) -> Self:
+        For only some rows of a collection, `queries` has each one's item number.
+        """
+        queries = np.arange(len(self)) if queries is None else queries
+        items, scores = collections.placed(self.items, self.scores, queries, 0)
+        if items is self.items:
+            return self
+        if scores is not None and self.score_kind == "distance":
+            added = ~collections.own_cells(self.items, queries).any(axis=1)
+            scores[added, 0] = np.maximum(scores[added, 0], 0)  # nothing is nearer than itself
+        return self.replace(items=items, scores=scores)
+
+    def without_query(self, queries: Ints | None = None) -> Self:
         """The collection with each query dropped from its own list."""
-        led = self.with_query_first()
+        led = self.with_query_first(queries)
         scores = None if led.scores is None else led.scores[:, 1:]
         return led.replace(items=led.items[:, 1:], scores=scores)
 
@@ -278,47 +275,73 @@ class Ranking:
         item_names: NamesLike | None = None,
         collection: bool | None = None,
     ) -> Ranking:
-        """From the arrays that faiss and scikit-learn return. -1 is padding."""
+        """From the arrays that faiss and scikit-learn return. -1 is padding.
+
+        Ids that are too large to be item numbers become names.
+        """
         if distances is not None and similarities is not None:
             raise RerankError("give distances or similarities, not both.")
+        if distances is not None:
+            similarities = -validation.numbers(distances, "distances", np.float64)
+        ids, own_names = validation.whole_rows(indices), None
+        if item_names is None:
+            ids, own_names = validation.numbered(ids)
         return Ranking(
-            indices,
-            similarities
-            if distances is None
-            else -validation.numbers(distances, "distances", np.float64),
+            ids,
+            similarities,
             score_kind="similarity" if distances is None else "distance",
             query_names=query_names,
-            item_names=item_names,
-            collection=collection,
+            item_names=item_names if own_names is None else own_names,
+            collection=collection if own_names is None else bool(collection),
+            numbered=own_names is None,
         )
 
     @staticmethod
     def from_distances(matrix: ArrayLike, *, depth: int | None = None, **ids: Any) -> Ranking:
         """From a queries × items matrix, smallest first. `ids` are as in `from_indices`."""
-        return Ranking(**matrices.from_array(matrix, "distance", depth, **ids), origin=_MATRIX)
+        return _from_matrix(matrix, "distance", depth, **ids)
 
     @staticmethod
     def from_similarities(matrix: ArrayLike, *, depth: int | None = None, **ids: Any) -> Ranking:
         """From a queries × items matrix, largest first. `ids` are as in `from_indices`."""
-        return Ranking(**matrices.from_array(matrix, "similarity", depth, **ids), origin=_MATRIX)
+        return _from_matrix(matrix, "similarity", depth, **ids)
 
     @staticmethod
-    def from_lists(lists: Iterable[NamesLike] | Mapping[Any, NamesLike]) -> Ranking:
-        """From one list of ids for each query, or from `{query: ids}`."""
-        return Ranking(**interop.from_lists(lists))
+    def from_lists(
+        lists: Iterable[NamesLike] | Mapping[Any, NamesLike], *, layout: Layout | None = None
+    ) -> Ranking:
+        """From one list of ids for each query, or from `{query: ids}`. `layout` is as in `read`."""
+        by_id = isinstance(lists, Mapping)
+        rows = lists.items() if isinstance(lists, Mapping) else enumerate(lists)
+        return _resolved(from_hits(rows, by_id=by_id), Options(layout=layout))
 
     @staticmethod
-    def from_dict(run: Mapping[Any, Mapping[Any, float]]) -> Ranking:
+    def from_dict(
+        run: Mapping[Any, Mapping[Any, float]], *, layout: Layout | None = None
+    ) -> Ranking:
         """From `{query: {document: score}}`. Ties go to the greater id, as in trec_eval."""
-        return Ranking(**interop.from_named_rows(**interop.from_dict(run)))
+        if not isinstance(run, Mapping):
+            raise RerankError("expected {query: {item: score}}. For lists of ids, use from_lists.")
+        return Ranking.from_lists(run, layout=layout)
 
     @staticmethod
     def from_frame(
-        frame: Any, *, query: str | None = None, item: str | None = None, score: str | None = None
+        frame: Any, *, layout: Layout | None = None, order: Order | None = None, **columns: str
     ) -> Ranking:
-        """From a pandas, Polars or Arrow table. Customary column names, such as qid, are found."""
-        records = interop.from_records(*interop.columns_of(frame, query, item, score))
-        return Ranking(**interop.from_named_rows(**records))
+        """From a pandas, Polars or Arrow table. Customary column names, such as qid, are found.
+
+        Others are named by their role: `query=`, `item=`, `score=`, `distance=` or `rank=`.
+        """
+        named = {role: name for role, name in columns.items() if name is not None}
+        if named.get("score") == "rank":
+            named["rank"] = named.pop("score")
+        inputs = records.of_frame(frame, named, truth=False).inputs(Origin())
+        if len(inputs) > 1:
+            raise RerankError(
+                f"the table holds {len(inputs)} rankings. Give one system's rows, or name one "
+                "ranker's column as score= or rank=."
+            )
+        return _resolved(inputs[0], Options(layout=layout, order=order))
 
     def to_lists(self) -> list[list[str]]:
         """The ids in each list."""
@@ -357,3 +380,40 @@ class Ranking:
             more = ["…"] if self.lengths[row] > 6 else []
             lines.append(f"  {name_of(self.query_names, row)}: {' '.join(shown + more)}")
         return "\n".join(lines + ["  …"] * (len(self) > 5))
+
+
+def outlined(said: Said, options: Options) -> tuple[Ranking, Ragged]:
+    """What a source means: a Ranking of depth 0, and its lists."""
+    lists, attributes = resolve(said, options)
+    outline = object.__new__(Ranking)
+    no_lists = np.empty((len(lists), 0), np.int32)
+    outline._set(items=no_lists, scores=None, products={}, **attributes)
+    outline._set(notes=outline.origin.notes)
+    return outline, lists
+
+
+def _resolved(said: Said, options: Options) -> Ranking:
+    outline, lists = outlined(said, options)
+    items, scores = lists.padded()
+    return outline.replace(items=items, scores=scores)
+
+
+def _from_matrix(
+    matrix: Any,
+    kind: MatrixKind,
+    depth: int | None,
+    query_names: NamesLike | None = None,
+    item_names: NamesLike | None = None,
+    collection: bool | None = None,
+) -> Ranking:
+    if hasattr(matrix, "columns") and hasattr(matrix, "index"):  # pandas' labels are ids
+        labels = [None if type(axis).__name__ == "RangeIndex" else axis for axis in matrix.axes]
+        query_names = labels[0] if query_names is None else query_names
+        item_names = labels[1] if item_names is None else item_names
+    queries, names = (None if ids is None else distinct(ids) for ids in (query_names, item_names))
+    layout: Layout | None = (
+        None if collection is None else "collection" if collection else "gallery"
+    )
+    depth = checked_depth(depth, None)
+    said = Said(rows=matrices.from_array(matrix, depth))
+    return _resolved(said, Options(kind, names, queries, layout, depth))

@@ -2,106 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+import pyarrow as pa
 
 from rerank import limits
 from rerank.errors import RerankError, RowError
-from rerank.kernels.blocks import map_blocks, stream_blocks
-from rerank.kernels.rows import separate_ties, top_columns
+from rerank.kernels.blocks import BLOCK_CELLS, map_blocks, map_ordered
+from rerank.kernels.rows import Growing, separate_ties, top_columns
 from rerank.kernels.types import PADDING, Array, Bools, Floats, Items
-from rerank.ranking import validation
-from rerank.ranking.collection import USUAL_SHARE, query_first
-from rerank.ranking.names import NamesLike, distinct
+from rerank.ranking import direction, validation
+from rerank.ranking.collection import own_cells, placed
+from rerank.ranking.direction import MatrixKind
+from rerank.ranking.names import Names
+from rerank.ranking.options import Options
+from rerank.ranking.origin import Fact
+from rerank.ranking.ragged import Ragged
+from rerank.ranking.said import Matrix
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from rerank.ranking import Ranking
 
-MatrixKind = Literal["distance", "similarity"]
-
 KEPT_BYTES = 24
-"""The memory for each value that is kept: an item and a score, in blocks and then joined."""
-KEEP_LESS = "Keep less of each row, as with --depth 1000."
+"""The memory for each value that is kept: an item and a score, and room to grow."""
+KEEP_LESS = "Keep less of each row, as with `depth=1000`."
 
 
-class TopRows(NamedTuple):
-    """What is kept of a block of rows."""
-
-    items: Items
-    scores: Floats
-    diagonal_is_best: Bools
-    width: int
-
-
-def top_rows(values: Array, kind: MatrixKind, depth: int | None, first_row: int) -> TopRows:
-    with np.errstate(all="ignore"):
-        scores = np.multiply(values, -1 if kind == "distance" else 1, dtype=np.float64)
-    if np.isnan(scores).any():
-        row = first_row + np.isnan(scores).any(axis=1).argmax()
-        raise RowError(row, "a value is NaN. Give it a number.")
-    items, best = top_columns(scores, depth or scores.shape[1])
-    diagonal = scores.diagonal(first_row)
-    return TopRows(items, best, diagonal == best[: len(diagonal), 0], scores.shape[1])
-
-
-def from_blocks(
-    blocks: Iterable[TopRows],
-    kind: MatrixKind,
-    *,
-    query_names: NamesLike | None = None,
-    item_names: NamesLike | None = None,
-    collection: bool | None = None,
-) -> dict[str, Any]:
-    """The arguments that make a Ranking of the blocks."""
-    item_blocks, score_blocks, diagonals, widths = zip(*blocks, strict=True)
-    items, scores, led = map(np.concatenate, (item_blocks, score_blocks, diagonals))
-    del item_blocks, score_blocks
-    queries, names = (None if ids is None else distinct(ids) for ids in (query_names, item_names))
-    if names is not None and len(names) != widths[0]:
-        raise RerankError(f"the matrix has {widths[0]} columns but there are {len(names)} names.")
-    square = len(items) == widths[0]
-    if collection and not square:
-        raise RerankError(f"a collection's matrix is square, not {len(items)} × {widths[0]}.")
-    if collection is None:
-        same_ids = queries is None or names is None or queries.equals(names)
-        collection = square and same_ids and bool(led.mean() >= USUAL_SHARE)
-    if collection:  # among duplicates, the query itself comes first
-        depth = items.shape[1]
-        items, scores = (np.asarray(rows)[:, :depth] for rows in query_first(items, scores, led))
-    return {
-        "items": items,
-        "scores": scores,
-        "score_kind": kind,
-        "query_names": queries,
-        "item_names": names,
-        "n_items": widths[0],
-        "collection": collection,
-        "copy": False,
-    }
-
-
-def from_array(
-    matrix: ArrayLike, kind: MatrixKind, depth: int | None, **ids: Any
-) -> dict[str, Any]:
+def from_array(matrix: ArrayLike, depth: int | None) -> Matrix:
     values = validation.numbers(matrix, "a matrix")
-    check_shape(values.shape, values.dtype, depth)
-    blocks = stream_blocks(lambda b: top_rows(values[b], kind, depth, b.start), values.shape)
-    return from_blocks(blocks, kind, **ids)
+    if values.ndim != 2 or values.size == 0:
+        raise RerankError(f"a matrix has rows of numbers, not {values.dtype} {values.shape}.")
+    check_size(values.shape, depth)
+    step = max(1, BLOCK_CELLS // values.shape[1])
+    blocks = ((values[start : start + step], None) for start in range(0, len(values), step))
+    return Matrix(values[: direction.HEAD_ROWS], blocks)
 
 
-def check_shape(shape: tuple[int, ...], dtype: np.dtype[Any], depth: int | None) -> None:
-    """Refuse what is no matrix, or one whose lists would not fit."""
-    if len(shape) != 2 or 0 in shape or dtype.kind not in "biuf":
-        raise RerankError(f"a matrix has rows of numbers, not {dtype} {shape}.")
-    kept = min(
-        shape[1], shape[1] if depth is None else validation.count(depth, "depth") or shape[1]
-    )
+def check_size(shape: tuple[int, ...], depth: int | None) -> None:
+    """Refuse a matrix whose lists would not fit."""
+    kept = min(shape[1], depth or shape[1])
     job = f"the top {kept:,} of each row of a {shape[0]:,} × {shape[1]:,} matrix"
     limits.check_memory(shape[0] * kept * KEPT_BYTES, job, KEEP_LESS)
+
+
+def ranked(
+    matrix: Matrix, named: bool, options: Options
+) -> tuple[Ragged, Names | None, MatrixKind, list[Fact]]:
+    """The best columns of each row, the rows' labels, and what the values are taken for."""
+    width = matrix.head.shape[1]
+    if not named and options.lists is None and options.layout is None:
+        direction.check_unsorted(matrix.head)
+    kind, fact = direction.of(matrix.head, cast(MatrixKind | None, options.format))
+    nan_masks = len(matrix.head) > 1 and np.isnan(matrix.head.diagonal()).all()
+
+    def top(job: tuple[Array, int]) -> tuple[Items, Floats, Bools]:
+        values, first = job
+        with np.errstate(all="ignore"):
+            scores = np.multiply(values, -1 if kind == "distance" else 1, dtype=np.float64)
+        own = np.arange(len(scores.diagonal(first)))
+        if nan_masks:
+            scores[own, first + own] = np.fmax(scores[own, first + own], -np.inf)
+        worst = scores.min(axis=1)
+        if np.isnan(worst).any():
+            raise RowError(first + np.isnan(worst).argmax(), "a value is NaN. Give it a number.")
+        items, best = top_columns(scores, options.depth or width)
+        if options.collection:  # among duplicates, the query itself comes first
+            tied = own[scores.diagonal(first) == best[own, 0]]
+            items[tied] = placed(items[tied], None, first + tied, 0)[0][:, : items.shape[1]]
+        return items, best, (scores.diagonal(first) == worst[own]) & (worst < best[:, 0])[own]
+
+    labels: list[Names] = []
+
+    def numbered() -> Iterator[tuple[Array, int]]:
+        first = 0
+        for values, names in matrix.blocks:
+            yield values, first
+            first += len(values)
+            labels.extend([] if names is None else [names])
+
+    items, scores, masked = Growing(np.int32), Growing(float), 0
+    for found, values, worst in map_ordered(top, numbered()):
+        items.add(found)
+        scores.add(values)
+        masked += int(worst.sum())
+    shape = -1, min(width, options.depth or width)
+    lists, facts = Ragged.of(items.view().reshape(shape), scores.view()), [fact]
+    if masked == len(lists) == width > 2 and options.collection is not False:
+        lists = _without_diagonal(lists)
+        text = "the diagonal is the worst of every row, so it is a mask, and is left out."
+        facts.append(Fact("order", text, stated=False))
+    return lists, pa.concat_arrays(labels) if labels else None, kind, facts
+
+
+def _without_diagonal(lists: Ragged) -> Ragged:
+    assert lists.scores is not None
+    others = ~own_cells(lists.items.reshape(len(lists), -1))
+    kept = others.reshape(-1)
+    return Ragged(lists.items[kept], others.sum(axis=1), lists.scores[kept])
 
 
 class MatrixRows:
@@ -136,10 +137,6 @@ class MatrixRows:
         listed = items != PADDING
         must_fall = np.zeros(items.shape, bool)
         must_fall[:, 1:] = (items[:, 1:] < items[:, :-1]) & listed[:, 1:]
-        if self._ranking.collection:  # a reader lets the diagonal win its ties
-            must_fall[:, 1:2] &= (
-                items[:, :1] != np.arange(*rows.indices(len(self._ranking)))[:, None]
-            )
         scores = separate_ties(self._scores[rows] + self._shift, must_fall, np.float64)
         matrix = np.full((len(items), self._ranking.n_items), self._absent)
         matrix[(listed & (scores < self._absent)).any(axis=1)] = -np.inf

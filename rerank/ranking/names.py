@@ -18,6 +18,10 @@ Names: TypeAlias = pa.LargeStringArray
 NamesLike: TypeAlias = Iterable[Any]
 STRING = pa.large_string()
 
+WHOLE = r"^-?(0|[1-9]\d{0,8})$"
+NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+_MISSING = "an id is missing. Fill it in, or drop its row."
+
 
 def to_arrow(values: Array) -> pa.Array:
     """A flat NumPy array of numbers or booleans as an Arrow array."""
@@ -49,25 +53,41 @@ def to_bytes(names: Names) -> tuple[Array, Ints]:
 
 
 def as_names(ids: NamesLike) -> Names:
-    """Any ids as text."""
+    """Any ids as text, so that 42, 42.0 and "42" are one id. A missing one is refused."""
     if isinstance(ids, pa.ChunkedArray):
-        ids = ids.cast(STRING).combine_chunks()
+        ids = ids.combine_chunks()
+    if isinstance(ids, pa.DictionaryArray):
+        ids = ids.dictionary_decode()
     if isinstance(ids, pa.Array):
-        if (names := ids.cast(STRING)).null_count:
-            raise RerankError("an id is missing. Fill it in, or drop its row.")
-        return names
-    if (
-        isinstance(ids, np.ndarray)
-        and ids.dtype.kind in "iu"
-        and ids.dtype.isnative
-        and ids.ndim == 1
-    ):
-        return to_arrow(ids).cast(STRING)
+        if ids.null_count:
+            raise RerankError(_MISSING)
+        if not pa.types.is_floating(ids.type):
+            return ids.cast(STRING)
+        ids = to_numpy(ids)
+    if hasattr(ids, "__array__"):
+        ids = np.asarray(ids)
+        if ids.ndim == 1 and ids.dtype.kind in "iu" and ids.dtype.isnative:
+            return to_arrow(ids).cast(STRING)
     try:
-        encoded = [str(name).encode() for name in ids]
-    except UnicodeEncodeError as error:
-        raise RerankError(f"the id {error.object!r} is not valid text. Correct it.") from None
+        encoded = [(name if type(name) is str else spelled(name)).encode() for name in ids]
+    except UnicodeError as error:
+        raise RerankError(f"an id is not valid text ({error}). Correct it.") from None
     return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def spelled(name: Any) -> str:
+    """One id as text."""
+    if isinstance(name, float | np.floating):
+        if np.isnan(name):
+            raise RerankError(_MISSING)
+        if np.isinf(name) or abs(np.spacing(name)) > 1:
+            raise RerankError(f"the id {name} is a float, and has lost digits. Give ids as text.")
+        return str(int(name) if float(name).is_integer() else name)
+    if name is None or type(name).__name__ in ("NAType", "NaTType"):
+        raise RerankError(_MISSING)
+    if isinstance(name, list | dict | set | np.ndarray):
+        raise RerankError(f"an id is text or a number, not {name!r:.40}.")
+    return name.decode() if isinstance(name, bytes) else str(name)
 
 
 def text(value: str) -> pa.Scalar:

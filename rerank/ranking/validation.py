@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rerank.errors import RerankError, RowError
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import first_repeat
 from rerank.kernels.types import ABSENT, PADDING, Array, Bools, Floats, Items
-from rerank.ranking.names import Names, name_of
+from rerank.ranking.names import Names, encode, name_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -46,8 +47,19 @@ def numbers(values: ArrayLike, name: str, dtype: type | None = None) -> Array:
         raise RerankError(f"{name} must be numbers, in rows of one length ({error}).") from None
 
 
-def item_array(items: ArrayLike, limit: int, copy: bool) -> Items:
-    """The lists as int32, all in range."""
+def score_list(values: list[Any], *, missing: bool = False) -> Floats:
+    """Python's values as scores. With `missing`, None becomes NaN."""
+    for kind in set(map(type, values)):
+        if issubclass(kind, str | bytes | list | dict) or (kind is NoneType and not missing):
+            odd = next(value for value in values if type(value) is kind)
+            raise RerankError(f"a score is {odd!r:.40}, which is no plain number. Give it one.")
+    if (scores := numbers(values, "scores", np.float64)).ndim != 1:
+        raise RerankError("each item's score must be one number.")
+    return scores
+
+
+def whole_rows(items: ArrayLike) -> Array:
+    """The lists as an array of whole numbers."""
     try:
         lists = np.asarray(items)
     except ValueError:
@@ -56,7 +68,23 @@ def item_array(items: ArrayLike, limit: int, copy: bool) -> Items:
         raise RerankError(
             f"items must be whole numbers, a row for each query, not {lists.dtype} {lists.shape}."
         )
-    if lists.size == 0:
+    return lists
+
+
+def numbered(ids: Array) -> tuple[Array, Names | None]:
+    """Rows of whole ids, padded with -1. Ids that cannot be item numbers become names."""
+    if ids.size == 0 or (ids.min() >= PADDING and ids.max() < ABSENT):
+        return ids, None
+    listed = ids.astype(np.int64) != PADDING
+    names, numbers = encode(ids[listed])
+    items = np.full(ids.shape, PADDING, np.int32)
+    items[listed] = numbers
+    return items, names
+
+
+def item_array(items: ArrayLike, limit: int, copy: bool) -> Items:
+    """The lists as int32, all in range."""
+    if (lists := whole_rows(items)).size == 0:
         return np.empty(lists.shape, np.int32)
     if lists.min() < PADDING or lists.max() >= limit:
         row, column = divmod(((lists < PADDING) | (lists >= limit)).argmax(), lists.shape[1])

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import Array, Items
-from rerank.ranking.names import Names, Spellings, as_names, to_arrow, to_bytes, to_numpy
+from rerank.ranking.names import Names, Spellings, as_names, encode, to_arrow, to_bytes, to_numpy
 
 _PROBES = 8
 _HASHED_BYTES = 256
@@ -23,8 +23,12 @@ class Vocabulary:
         self._numbers = Growing(np.int32)
         self._waiting: list[tuple[slice, Names]] = []
         self._n_waiting = 0
+        self._repeated: list[tuple[int, int, Items]] = []
 
-    def add(self, ids: Names) -> None:
+    def add(self, ids: Names | pa.DictionaryArray) -> None:
+        if isinstance(ids, pa.DictionaryArray):  # each id is spelled out only once
+            ids, codes = encode(ids)
+            self._repeated.append((len(self._numbers), len(ids), codes))
         numbers = np.full(len(ids), -1, np.int32) if self._table is None else self._table.find(ids)
         place = slice(len(self._numbers), len(self._numbers) + len(ids))
         self._numbers.add(numbers)
@@ -39,7 +43,11 @@ class Vocabulary:
         """The distinct ids in order of first appearance, and each id's number among them."""
         self._table = None
         self._number_waiting()
-        return self._names, self._numbers.view()
+        numbers, parts, done = self._numbers.view(), [], 0
+        for start, count, codes in self._repeated:
+            parts += [numbers[done:start], numbers[start + codes]]
+            done = start + count
+        return self._names, np.concatenate([*parts, numbers[done:]]) if parts else numbers
 
     def _number_waiting(self) -> None:
         if self._waiting:

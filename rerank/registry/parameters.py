@@ -80,7 +80,7 @@ class Parameter:
         if get_origin(self.type) in (Sequence, list, tuple):
             return "numbers separated by commas"
         if self.type in (Ranking, Features, Fitted):
-            return f"the data that --{self.name} FILE gives"
+            return "data, from a file or from Python"
         kinds = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
         kind = kinds.get(self.type) or f"a {getattr(self.type, '__name__', 'value')}"
         return f"{kind} {self.bounds}" if self.bounds else kind

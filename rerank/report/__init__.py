@@ -55,7 +55,7 @@ def write_report(
     if not isinstance(named, Mapping) or not named:
         raise RerankError('give the rankings by name, as in {"before": a, "after": b}.')
     if metrics and truth is None and len(named) == 1:
-        raise RerankError("scoring one input needs a truth: --classes, --qrels or --answers.")
+        raise RerankError("scoring one input needs a truth. Use `read_classes` or `read_qrels`.")
     if top < 1:
         raise RerankError("top must be at least 1.")
     given = {"images": images, "query_images": query_images, "descriptions": descriptions}

@@ -62,7 +62,7 @@ def _fitting(study: Study, sources: Sources, room: int) -> tuple[Excerpt, str]:
                 )
             return excerpt, data
         count = int(count * 0.95 * room / len(data))
-    raise RerankError("not one query fits in the page. Raise --megabytes, or lower --top.")
+    raise RerankError("not one query fits in the page. Raise `megabytes=`, or lower `top=`.")
 
 
 def _context(study: Study, test: Test | None, title: str | None) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class Study:
         top: int,
     ) -> None:
         self.labels, given = displayed(as_names(rankings)), list(rankings.values())
-        rules, note = shared_rules(given, truth, rules)
+        rules, note = shared_rules([one.omits_query for one in given], truth, rules)
         self.given, self.notes = given, [note] if note else []
         self.truth, self.rules, self.asked_metrics = truth, rules, metrics
         if len(set(self.labels)) < len(given):

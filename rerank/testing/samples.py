@@ -154,7 +154,7 @@ def _scored(items: Any, *, collection: bool = True) -> Ranking:
 def odd() -> dict[str, Lists]:
     """Inputs that are rare but valid, by how a message names them."""
     small = collection(1, classes=4, size=10, depth=30)
-    tied = Ranking.from_distances(np.zeros((5, 5)))
+    tied = Ranking.from_distances(np.zeros((5, 5)), collection=True)
     infinite = Ranking.from_distances(np.where(np.eye(4), 0, np.inf))
     return {
         "ragged lists, padded with -1": small.ragged(),

@@ -12,7 +12,7 @@ from rerank.evaluation import evaluate
 from rerank.evaluation.tuning import fit
 from rerank.features import Features
 from rerank.kernels.types import Floats
-from rerank.pipeline import run_aligned
+from rerank.pipeline import run_chain
 from rerank.ranking import Ranking
 from rerank.registry import Step
 from rerank.registry.parameters import REQUIRED
@@ -86,7 +86,7 @@ class Subject:
         if self.kind == "metric":
             spec = self.step.spec
             return evaluate(sample.views[0], sample.truth(), [spec]).per_query[spec]
-        return run_aligned([self.step.given(**self._data(sample))], self.inputs(sample))
+        return run_chain([self.step.given(**self._data(sample))], self.inputs(sample), "all")
 
     def _data(self, sample: Lists) -> dict[str, Any]:
         """Optional data is left out, as most users will."""

@@ -152,5 +152,5 @@ def _checked_size(rankings: Sequence[Ranking], candidates: int) -> int:
             f"{job} would need {limits.size(needed)} of memory for each query. Set candidates to "
             f"at most {_MOST_CANDIDATES:,}."
         )
-    limits.check_memory(at_once * needed, job, "Set candidates lower, or give --threads 1.")
+    limits.check_memory(at_once * needed, job, "Set candidates lower, or use fewer threads.")
     return candidates

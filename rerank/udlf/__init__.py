@@ -9,11 +9,11 @@ from rerank.evaluation import evaluate
 from rerank.evaluation.classes import Classes
 from rerank.formats import read
 from rerank.formats.lists import read_lists
-from rerank.formats.options import Format
 from rerank.formats.streams import PathLike, writing
 from rerank.formats.truth import read_classes
 from rerank.pipeline import fuse, refine
 from rerank.ranking import Ranking
+from rerank.ranking.options import Format
 from rerank.udlf import log, outputs
 from rerank.udlf.config import Config
 

@@ -10,8 +10,8 @@ import numpy as np
 from rerank.evaluation.classes import Classes
 from rerank.formats import write
 from rerank.formats.overwrites import PICTURES, Input, check_overwrites
+from rerank.formats.spelling import as_lines, join_rows
 from rerank.formats.streams import writing
-from rerank.formats.text import as_lines, join_rows
 from rerank.kernels.blocks import stream_blocks
 from rerank.kernels.types import Array
 from rerank.ranking import Ranking

@@ -1,10 +1,9 @@
-"""The public calls that run on a cluster."""
+"""Running work on a Dask cluster."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
-
-import numpy as np
 
 from rerank import evaluation, pipeline
 from rerank.cluster import jobs, sources, workers
@@ -21,6 +20,7 @@ from rerank.neighbours import Distance
 from rerank.pipeline import Chain, default_fuser, plan
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
+from rerank.ranking.options import Options
 from rerank.registry import Step
 
 
@@ -50,6 +50,17 @@ class Cluster:
         if self._client is not None and self._client is not self._address:
             self._client.close()
         self._client, self._checked = None, False
+
+    def needs_one_machine(self, reason: str | None) -> None:
+        """Refuse work that does not distribute, if there is a reason why."""
+        if reason is not None:
+            raise RerankError(f"{reason} Run it without `Cluster`.")
+
+    def open(self, paths: Sequence[PathLike], options: Options) -> list[Stored]:
+        """The inputs in some files, which a worker reads."""
+        files = [(Stored(sources.absolute(path), options), str(path)) for path in paths]
+        found = self._job(tuple).map(lambda _, file: _described(*file), files)
+        return [source for inputs in found for source in inputs]
 
     def knn(
         self,
@@ -130,13 +141,9 @@ class Cluster:
     def _chain(
         self, rankings: Sequence[Lists], steps: list[Step], depth: Depth, output: PathLike | None
     ) -> Any:
-        check_distributes(steps)
+        self.needs_one_machine(jobs.why_whole(steps))
         inputs = list(map(lists_source, rankings))
-        job = self._job(partial(jobs.Chain, inputs, steps, depth), steps)
-        if not job.ask(lambda chain: chain.outline.collection):
-            return deliver(job, output)
-        survey = np.max(job.map(jobs.Chain.survey, job.ask(jobs.Chain.blocks)), axis=0)
-        return deliver(job, output, survey=survey)
+        return deliver(self._job(partial(jobs.Chain, inputs, steps, depth), steps), output)
 
     def _job(self, make: Callable[..., Any], steps: Any = (), *given: Any) -> Job[Any]:
         if self._client is None:
@@ -148,21 +155,24 @@ class Cluster:
         return Job(self._client, make, steps, *given)
 
 
-def check_distributes(steps: Sequence[Step]) -> None:
-    for method in (step.method for step in steps if not step.method.per_query):
-        reason = (
-            "a query's result depends on other queries' lists"
-            if method.built_in
-            else "it does not declare per_query=True, that it treats each query alone"
+def _described(source: Stored, name: str) -> list[Stored]:
+    """Each input in a file, with what a worker has found out about it."""
+    found = []
+    for number, lists in enumerate(source.inputs()):
+        own, *notes = (
+            t.replace(str(source.path), name, 1) for t in (lists.name or "", *lists.notes)
         )
-        other = "" if method.kind == "fuser" else " Queries against a --gallery do distribute."
-        raise RerankError(
-            f"{method.name} does not distribute: {reason}. Run it without --cluster.{other}"
-        )
+        known: dict[str, Any] = {
+            "name": own,
+            "notes": tuple(notes),
+            "omits_query": lists.omits_query,
+        }
+        found.append(replace(source, number=number, **known))
+    return found
 
 
 def _fit(source: Ranking | Stored, steps: Sequence[Step], title: str) -> GalleryIndex:
-    return GalleryIndex.from_steps(sources.loaded(source), steps, title)
+    return GalleryIndex.from_steps(sources.opened(source).whole(), steps, title)
 
 
 def _scorer(source: Ranking | Stored, *how: Any) -> evaluation.Scorer:
@@ -170,4 +180,4 @@ def _scorer(source: Ranking | Stored, *how: Any) -> evaluation.Scorer:
 
 
 def _trials(inputs: Sequence[Ranking | Stored], task: tuning.Task) -> tuning.Trials:
-    return tuning.Trials(list(map(sources.loaded, inputs)), task)
+    return tuning.Trials([sources.opened(source).whole() for source in inputs], task)
