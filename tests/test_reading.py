@@ -118,7 +118,7 @@ def test_names_that_are_numbers(read):
     ]
     assert read("2 0\n0 1\n1 2\n", lists=[2, 0, 1]).items.tolist() == [[0, 1], [1, 2], [2, 0]]
     assert read("0 2\n1 0\n2 1\n", lists=[2, 0, 1]).items.tolist() == [[0, 2], [1, 0], [2, 1]]
-    with pytest.raises(RerankError, match="named.* or .*numeric"):
+    with pytest.raises(RerankError, match=r"named.* or .*numeric"):
         read("1 2\n1 0\n", lists=[2, 0, 1])
 
 
@@ -313,7 +313,7 @@ def test_feature_tables(files, content, names):
 
 def test_a_column_of_ids_is_not_taken_for_values(files):
     files(a="1,0.5\n2,0.1\n3,0.7\n")
-    with pytest.raises(RerankError, match="named=True.*named=False"):
+    with pytest.raises(RerankError, match=r"named=True.*named=False"):
         rerank.read_features("a.txt")
     assert rerank.read_features("a.txt", named=True).vectors.shape == (3, 1)
     assert rerank.read_features("a.txt", named=False).vectors.shape == (3, 2)

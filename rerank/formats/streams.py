@@ -72,13 +72,10 @@ class _Unpacked(_Counted):
     """What a compressed stream holds, unless that is far more than it should."""
 
     def __init__(self, packed: _Counted, codec: str) -> None:
-        gzipped = codec == "gzip"  # Python's reader also takes the padding of tapes and disks
-        file = (
-            gzip.open(cast(BinaryIO, packed))
-            if gzipped
-            else pa.CompressedInputStream(packed, codec)
-        )  # noqa: SIM115
-        super().__init__(file, None)
+        if codec == "gzip":  # Python's reader also takes the padding of tapes and disks
+            super().__init__(gzip.GzipFile(fileobj=cast(BinaryIO, packed)), None)
+        else:
+            super().__init__(pa.CompressedInputStream(packed, codec), None)
         self.packed, self.trusted = packed, False
 
     def readinto(self, buffer: Any) -> int:
