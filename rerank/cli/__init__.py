@@ -2,97 +2,65 @@
 
 import atexit
 import gc
-import logging
 import os
-import sys
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
-import click
 import pyarrow as pa
+import typer
+from typer.core import TyperGroup
 
-from rerank import RerankError, __version__
-from rerank.cli import interrupt
-from rerank.cli.display import say, survive_any_encoding
+from rerank import __version__
+from rerank.cli import display, interrupt
 from rerank.errors import suggest
 
-_COMMANDS = [
-    "fuse",
-    "refine",
-    "eval",
-    "report",
-    "tune",
-    "knn",
-    "rank",
-    "search",
-    "inspect",
-    "convert",
-    "methods",
-    "plugin",
-    "udlf",
-]
+COMMANDS = "fuse refine eval report tune knn rank search inspect convert methods plugin udlf"
 
 
-class _Commands(click.Group):
-    """Loads a subcommand when it is asked for, and turns bad input into one message."""
+class _Commands(TyperGroup):
+    """Loads a subcommand only when it is asked for."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        survive_any_encoding()
+        display.survive_any_encoding()
         return super().main(*args, **kwargs)
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS
+    def list_commands(self, ctx: Any) -> list[str]:
+        return COMMANDS.split()
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            if ctx.resilient_parsing or cmd_name.startswith("-"):
-                return None
-            ctx.fail(f"there is no command {cmd_name!r}. {suggest(cmd_name, _COMMANDS)}")
-        command: click.Command = import_module(f"rerank.cli.{cmd_name}").command
-        return command
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # the reader has what it wanted, as with `| head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
-        except KeyboardInterrupt:
-            interrupt.die()
-        except click.exceptions.NoArgsIsHelpError:
-            raise
-        except click.UsageError as error:
-            place = error.ctx or ctx
-            say(f"Error: {error.format_message()}\n\n{place.get_usage()}")
-            say(f"`{place.command_path} --help` has the options and an example.")
-        except (RerankError, OSError) as error:
-            say(f"Error: {error}")
-        except MemoryError as error:
-            say(f"Error: out of memory. {error} Try a smaller --depth.")
-        raise click.exceptions.Exit(2)
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in (known := COMMANDS.split()):
+            ctx.fail(f"there is no command {cmd_name!r}. {suggest(cmd_name, known)}")
+        return typer.main.get_command(import_module(f"rerank.cli.{cmd_name}").app)
 
 
-class _Messages(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        say(prefix + record.getMessage())
-
-
-@click.group(
+app = typer.Typer(
     cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExample:\n  rerank fuse a.txt b.txt -m auto -o best.txt",
+    name="rerank",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Example:\n  rerank fuse a.txt b.txt -m auto -o best.txt",
 )
-@click.version_option(__version__, message="rerank %(version)s")
-def main() -> None:
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        display.echo(f"rerank {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, description="Show the version.")
+    ] = False,
+) -> None:
     """Combine ranked lists, improve them without labels, and score them.
 
-    A ranking is a file of ranked lists, a matrix, a TREC run or a submission; its content tells
-    which. `rerank COMMAND --help` explains a command.
+    A ranking is a file of ranked lists, a matrix, a run or a table; its content tells which.
+    `rerank COMMAND --help` explains a command.
     """
-    logger = logging.getLogger("rerank")
-    logger.handlers = [_Messages()]
-    logger.setLevel(logging.INFO)
 
 
 def run() -> None:
@@ -102,7 +70,8 @@ def run() -> None:
     atexit.register(gc.freeze)
     # Arrow's own allocator would keep what the readers free, where NumPy cannot reuse it.
     pa.set_memory_pool(pa.system_memory_pool())
-    if "_RERANK_COMPLETE" in os.environ:
-        import_module("rerank.cli.completion")
+    if request := os.environ.get("_RERANK_COMPLETE"):
+        print(import_module("rerank.cli.completion").answer(request, typer.main.get_command(app)))
+        return
     interrupt.watch()
-    main()
+    app(prog_name="rerank")

@@ -1,59 +1,82 @@
-"""Shell completion of methods, their parameters and metrics. Importing this switches it on."""
+"""Shell completion of commands, options, methods, their parameters and metrics.
+
+Typer's own scripts pass the words as bash splits them, which is at every colon and equals sign.
+These pass the whole line, and leave file names to the shell.
+"""
 
 import logging
 import os
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from click.shell_completion import (
-    BashComplete,
-    CompletionItem,
-    FishComplete,
-    ShellComplete,
-    ZshComplete,
-    add_completion_class,
-    split_arg_string,
-)
+import typer
 
-from rerank import RerankError, registry
+from rerank import registry
 from rerank.cli import catalogue
+from rerank.errors import RerankError
 from rerank.registry import DATA_OPTIONS, Kind
-from rerank.registry.parameters import TOP, Parameter
+from rerank.registry.parameters import TOP
 
 _METHOD = ("-m", "--method")
-
-# Click's own script passes the words as bash splits them, which is at every colon and equals sign.
-_BASH = """\
-%(complete_func)s() {
-    local type value
-    COMPREPLY=()
-    while IFS=, read -r type value; do
-        case $type in
-            dir) compopt -o dirnames ;;
-            file) compopt -o default ;;
-            plain) COMPREPLY+=("$value"); [[ $value != *= ]] || compopt -o nospace ;;
-        esac
-    done < <(COMP_WORDS="${COMP_LINE:0:COMP_POINT}" COMP_CWORD="$2" \\
-             %(complete_var)s=bash_complete "$1")
+_SCRIPTS = {
+    "bash_source": """_rerank_completion() {
+    mapfile -t COMPREPLY < <(_RERANK_LINE="${COMP_LINE:0:COMP_POINT}" _RERANK_WORD="$2" \\
+                             _RERANK_COMPLETE=words "$1" | grep .)
+    [[ ${COMPREPLY[0]} != *= ]] || compopt -o nospace
 }
-complete -o nosort -F %(complete_func)s %(prog_name)s
-"""
+complete -o default -F _rerank_completion rerank""",
+    "zsh_source": """_rerank_completion() {
+    local -a found=(${(f)"$(_RERANK_LINE="$LBUFFER" _RERANK_COMPLETE=words rerank)"})
+    (( $#found )) && { compadd -S '' -- ${(M)found:#*=}; compadd -- ${found:#*=}; true } || _files
+}
+compdef _rerank_completion rerank""",
+    "fish_source": "complete -c rerank -a '(env _RERANK_LINE=(commandline -cp) "
+    "_RERANK_COMPLETE=words rerank)'",
+}
 
 
-def _choices(parameter: Parameter) -> list[str]:
-    if get_origin(parameter.type) is Literal:
-        return list(map(str, get_args(parameter.type)))
-    return ["true", "false"] if parameter.type is bool else []
+def answer(request: str, program: Any) -> str:
+    """A shell's script, or the ways to go on with the line that such a script has passed."""
+    if request in _SCRIPTS:
+        return _SCRIPTS[request]
+    logging.getLogger("rerank").disabled = True  # a warning would land in the command line
+    _, *words, typed = re.split(r"\s+", os.environ.get("_RERANK_LINE", " "))
+    # Bash replaces only what follows the last colon or equals sign.
+    kept = typed.removesuffix(os.environ.get("_RERANK_WORD", typed))
+    try:
+        found = [word for word in _words(program, words, typed) if word.startswith(typed)]
+    except (RerankError, typer.TyperException):
+        found = []
+    return "\n".join(word.removeprefix(kept) for word in dict.fromkeys(found))
 
 
-def _specs(typed: str, kinds: tuple[Kind, ...]) -> Iterator[tuple[str, str | None]]:
-    """The ways to go on with `name:key=value,key=value`, and what each means."""
+def _words(program: Any, words: list[str], typed: str) -> list[str]:
+    flag, equals, value = typed.partition("=")
+    if equals and flag.startswith("--"):
+        return [f"{flag}={word}" for word in _words(program, [*words, flag], value)]
+    command, context = program, typer.Context(program)
+    for word in words:
+        command = command.get_command(context, word) if hasattr(command, "commands") else command
+    if typed.startswith("-"):
+        return [flag for one in command.params for flag in one.opts + one.secondary_opts]
+    if hasattr(command, "commands"):
+        return list(command.list_commands(context))
+    if not (kinds := _kinds(words)):
+        asked = [one for one in command.params if words[-1] in one.opts]
+        return [item.value for one in asked for item in one.shell_complete(context, typed)]
+    paths = (path for option, path in pairwise(words) if option == "--plugins")
+    catalogue.load(os.path.expanduser(path) for path in paths)  # noqa: PTH111
+    done = typed[: typed.rfind(",") + 1] if kinds == ("metric",) else ""
+    return [done + spec for spec in _specs(typed[len(done) :], kinds)]
+
+
+def _specs(typed: str, kinds: tuple[Kind, ...]) -> Iterator[str]:
+    """The ways to go on with `name:key=value,key=value`."""
     name, colon, settings = typed.partition(":")
     if not colon:
-        yield from ((name, None) for kind in kinds for name in registry.names(kind))
+        yield from (name for kind in kinds for name in registry.names(kind))
         return
     method = registry.find(name, *kinds)
     parameters = {key: p for key, p in method.parameters.items() if key not in DATA_OPTIONS}
@@ -62,10 +85,13 @@ def _specs(typed: str, kinds: tuple[Kind, ...]) -> Iterator[tuple[str, str | Non
     last = settings.rpartition(",")[2]
     done, (key, equals, _) = typed.removesuffix(last), last.partition("=")
     if not equals:
-        given = re.findall(r"(\w+)=", done)
-        yield from ((f"{done}{key}=", p.help) for key, p in parameters.items() if key not in given)
+        yield from (f"{done}{key}=" for key in parameters if key not in re.findall(r"(\w+)=", done))
     elif key in parameters:
-        yield from ((f"{done}{key}={choice}", None) for choice in _choices(parameters[key]))
+        kind = parameters[key].type
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        yield from (
+            f"{done}{key}={one}" for one in (["true", "false"] if kind is bool else choices)
+        )
 
 
 def _kinds(words: list[str]) -> tuple[Kind, ...]:
@@ -77,56 +103,3 @@ def _kinds(words: list[str]) -> tuple[Kind, ...]:
     if len(words) < 2 or words[-1] not in _METHOD or words[0] not in catalogue.CHAINS:
         return ()
     return ("reranker",) if set(words[:-1]) & set(_METHOD) else catalogue.CHAINS[words[0]]
-
-
-class _Methods(ShellComplete):
-    def get_completions(self, args: list[str], incomplete: str) -> list[Any]:
-        option, equals, value = incomplete.partition("=")
-        if equals and option in ("--method", "--metrics"):
-            items = self.get_completions([*args, option], value)
-            return [CompletionItem(f"{option}={item.value}", help=item.help) for item in items]
-        kinds = _kinds(args)
-        if not kinds or incomplete.startswith("-"):
-            return super().get_completions(args, incomplete)
-        logging.getLogger("rerank").disabled = True  # a warning would land in the command line
-        paths = (path for option, path in pairwise(args) if option == "--plugins")
-        catalogue.load(os.path.expanduser(path) for path in paths)  # noqa: PTH111
-        done = incomplete[: incomplete.rfind(",") + 1] if kinds == ("metric",) else ""
-        try:
-            found = {done + spec: text for spec, text in _specs(incomplete[len(done) :], kinds)}
-        except RerankError:
-            return []
-        items = [
-            CompletionItem(spec, help=text)
-            for spec, text in found.items()
-            if spec.startswith(incomplete)
-        ]
-        if args[0] == "plugin" and (not items or any(Path().glob(f"{incomplete}*"))):
-            return [CompletionItem(incomplete, type="file")]
-        return items
-
-
-@add_completion_class
-class _Bash(_Methods, BashComplete):
-    source_template = _BASH
-
-    def get_completion_args(self) -> tuple[list[str], str]:
-        line = os.environ["COMP_WORDS"]
-        _, *words = split_arg_string(line)
-        return (words, "") if line[-1:].isspace() or not words else (words[:-1], words[-1])
-
-    def format_completion(self, item: Any) -> str:
-        """Bash replaces only what follows the last colon or equals sign."""
-        typed = self.get_completion_args()[1]
-        kept = typed.removesuffix(os.environ["COMP_CWORD"])
-        return f"{item.type},{item.value.removeprefix(kept)}"
-
-
-@add_completion_class
-class _Zsh(_Methods, ZshComplete):
-    pass
-
-
-@add_completion_class
-class _Fish(_Methods, FishComplete):
-    pass

@@ -1,20 +1,16 @@
-import click
-
 from rerank.cli import options
+from rerank.cli.command import command, new_app
 from rerank.cli.options import Inputs, Output
 from rerank.cluster.local import Local
 from rerank.ranking.depths import checked_depth
 
+app = new_app()
 
-@options.command("convert", "rerank convert a.txt --lists lists.txt --to trec -o a.run")
-@click.argument("source", metavar="A", type=options.FILE)
-@options.output_options("all")
-@options.input_options
-@options.run_options
-def command(source: str, output: Output, inputs: Inputs) -> None:
+
+@command(app, "convert", "rerank convert a.txt --lists lists.txt --to trec -o a.run")
+def run(source: options.OnePath, output: Output, inputs: Inputs) -> None:
     """Write a ranking in another format.
 
-    \b
     The formats, for --to and --from:
       named       a line for each query, with its items' names, best first
       numeric     the same with item numbers from 0; numeric1 counts from 1

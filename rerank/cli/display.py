@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import shutil
 import sys
 import textwrap
@@ -11,9 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-import click
-
-from rerank.cli.flags import as_options
+from rerank.cli.flags import translated
 from rerank.formats.terminal import LENIENT
 from rerank.formats.terminal import printable as printable
 from rerank.kernels.blocks import on_progress
@@ -29,8 +28,8 @@ _PATIENCE = 0.7  # seconds before progress is worth showing
 class _Status:
     """One transient line on a terminal, which appears only if the work takes a while."""
 
-    def __init__(self) -> None:
-        self.label, self.open = "Working", True
+    def __init__(self, flags: set[str]) -> None:
+        self.label, self.open, self.flags = "Working", True, flags
         self.said: set[str] = set()
         self._bar: Progress | None = None
         self._lock = threading.Lock()
@@ -61,13 +60,26 @@ class _Status:
             self.open = False
 
 
-def _status() -> _Status:
-    return click.get_current_context().ensure_object(_Status)
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage())
+
+
+_status = _Status(set())
+
+
+def as_options(message: str) -> str:
+    return translated(message, _status.flags)
 
 
 @contextmanager
-def progress() -> Iterator[None]:
-    status = _status()
+def progress(flags: set[str]) -> Iterator[None]:
+    """Show the progress and the messages of a command that has these options."""
+    global _status
+    status = _status = _Status(flags)
+    logger = logging.getLogger("rerank")
+    logger.handlers = [_Messages()]
+    logger.setLevel(logging.INFO)
     timer = threading.Timer(_PATIENCE, status.show)
     token = on_progress.set(status.update)
     if sys.stderr.isatty():
@@ -82,22 +94,22 @@ def progress() -> Iterator[None]:
 
 def stage(label: str, *, visible: bool = True) -> None:
     """Name the work under way, or end the progress line before data reaches the terminal."""
-    _status().label = label
-    _status().update(0, 1)
+    _status.label = label
+    _status.update(0, 1)
     if not visible:
-        _status().close()
+        _status.close()
 
 
 def notes(lines: Iterable[str]) -> None:
-    _status().close()
+    _status.close()
     say_once(lines)
 
 
 def say_once(lines: Iterable[str]) -> None:
     """Say what this command has not said yet."""
     for line in lines:
-        if line not in _status().said:
-            _status().said.add(line)
+        if line not in _status.said:
+            _status.said.add(line)
             say(line)
 
 
@@ -110,7 +122,7 @@ def survive_any_encoding() -> None:
 
 def echo(text: str) -> None:
     """Print to stdout what may hold users' ids or file names."""
-    click.echo(printable(text), file=sys.stdout)  # left to itself, Click takes ASCII for UTF-8
+    print(printable(text), flush=True)
 
 
 def say(message: str) -> None:
@@ -120,7 +132,7 @@ def say(message: str) -> None:
         width = shutil.get_terminal_size().columns
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
         message = "\n".join(map(wrapper.fill, message.splitlines()))
-    click.echo(message, file=sys.stderr)
+    print(message, file=sys.stderr, flush=True)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -135,7 +147,7 @@ def table(*headings: str) -> Table:
     from rich import box
     from rich.table import Table
 
-    _status().close()
+    _status.close()
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         result.add_column(printable(heading), overflow="fold")

@@ -1,67 +1,51 @@
 import json
 from dataclasses import asdict
 from itertools import combinations
-from typing import Any, Literal, get_args
+from typing import Annotated, Any
 
-import click
+import typer
 
 import rerank
 from rerank import Evaluation, Ranking, RerankError
 from rerank.cli import display, options, scores
-from rerank.cli.options import Executor, Inputs, cluster_option
+from rerank.cli.command import command, new_app
+from rerank.cli.options import Inputs, option
 from rerank.cli.tables import Cell, Figure, Style, Table
-from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
+from rerank.cli.truth import NO_TRUTH, Scoring, TestName
 from rerank.evaluation.significance import Test, describe
-from rerank.ranking.depths import Depth
+
+app = new_app()
 
 
-@options.command(
+@command(
+    app,
     "eval",
     "rerank eval a.run b.run --qrels qrels.txt --metrics map,ndcg@10",
     "rerank eval a.txt b.txt --lists lists.txt --classes classes.txt",
 )
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
-@truth_options
-@click.option(
-    "--as",
-    "style",
-    type=click.Choice(get_args(Style)),
-    default="table",
-    show_default=True,
-    metavar="STYLE",
-    help=f"{', '.join(get_args(Style))}.",
-)
-@click.option("--json", "as_json", is_flag=True, help="The same as --as json.")
-@click.option("--per-query", "per", flag_value="query", help="Print each query's values.")
-@click.option("--per-class", "per", flag_value="class", help="Print each class's means.")
-@click.option(
-    "--test",
-    type=click.Choice([*get_args(Test), "none"]),
-    metavar="NAME",
-    help=f"How several inputs are compared: {', '.join(get_args(Test))} or none.  "
-    "[default: t, but none for JSON and CSV]",
-)
-@options.depth_option("all")
-@options.input_options
-@cluster_option
-@options.run_options
-def command(
-    paths: tuple[str, ...],
+def run(
+    paths: options.Paths,
     scoring: Scoring,
-    style: Style,
-    as_json: bool,
-    per: str | None,
-    test: Test | Literal["none"] | None,
-    depth: Depth,
     inputs: Inputs,
-    executor: Executor,
+    style: Annotated[Style, option("Output", "How to print the results.", names="--as")] = "table",
+    as_json: Annotated[bool, option("Output", "The same as --as json.", names="--json")] = False,
+    per_query: Annotated[
+        bool, option("Output", "Each query's values.", names="--per-query")
+    ] = False,
+    per_class: Annotated[
+        bool, option("Output", "Each class's means.", names="--per-class")
+    ] = False,
+    test: TestName = None,
+    depth: options.Cut = None,
+    executor: options.Where = None,
 ) -> None:
     """Score rankings against a ground truth, and compare them.
 
     The truth is one of --classes, --qrels and --answers. Without one, it estimates which input is
     best, or with --metrics rbo,kendall,jaccard@10 tells how alike they are.
     """
-    style, paths = "json" if as_json else style, tuple(dict.fromkeys(paths))
+    style, paths = "json" if as_json else style, list(dict.fromkeys(paths))
+    per = "query" if per_query else "class" if per_class else None
     if not scoring.has_truth and (per or test):
         raise RerankError(NO_TRUTH)
     if not scoring.has_truth:
@@ -91,7 +75,7 @@ def command(
 def _print_json(value: Any) -> None:
     display.notes([])
     plain = json.loads(json.dumps(value), parse_constant=lambda _: None)  # JSON has no NaN
-    click.echo(json.dumps(plain, indent=2))
+    display.echo(json.dumps(plain, indent=2))
 
 
 def _nested(found: dict[str, Any], headings: list[str], style: Style) -> None:
@@ -137,7 +121,7 @@ def _means(found: dict[str, Evaluation], test: Test | None, style: Style) -> Non
         return _print_json({path: dict(evaluation) for path, evaluation in rows} | extra)
     scores.means(rows, margins=bool(test)).show(style)
     if test:
-        click.echo(nl=style in ("table", "csv"))
+        typer.echo(nl=style in ("table", "csv"))
         scores.differences(compared).show(style)
     legend = [f"* best; ± 95% interval; wins/ties/losses; p: {describe(test)}"] if test else []
     return scores.explain(rows, *legend, stderr=style != "table")

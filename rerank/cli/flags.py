@@ -1,8 +1,7 @@
 """The library's messages name arguments, as in `format="named"`. Here they become options."""
 
 import re
-
-import click
+from collections.abc import Set
 
 _CALLS = {
     "read_classes": "--classes",
@@ -25,18 +24,15 @@ def _option(argument: re.Match[str]) -> str:
     return f"--{name} {value.replace('None', 'none')}".strip()
 
 
-def as_options(message: str) -> str:
-    """The message with the options of the running command. Advice that it cannot take is cut."""
-    context = click.get_current_context(silent=True)
-    if context is None or not _ARGUMENT.search(message):
-        return message
-    command = context.meta.get("rerank.command", context.command)
-    known = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+def translated(message: str, known: Set[str]) -> str:
+    """The message with a command's options. Advice that takes none of the `known` ones is cut."""
 
     def usable(clause: str) -> bool:
         flags = {_option(argument).split()[0] for argument in _ARGUMENT.finditer(clause)}
         return not flags or bool(flags & known)
 
+    if not _ARGUMENT.search(message):
+        return message
     cause, *cures = re.split(r"(?<=[.;]) (?=[^ ])", message)
     kept = " ".join([cause, *filter(usable, cures)])
     return _ARGUMENT.sub(_option, re.sub(r";$", ".", kept))

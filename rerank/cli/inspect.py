@@ -1,8 +1,7 @@
-import click
 import numpy as np
 
 from rerank.cli import display, options
-from rerank.cli.flags import as_options
+from rerank.cli.command import command, new_app
 from rerank.cli.options import Inputs
 from rerank.cluster.local import Local
 from rerank.ranking.depths import MATRIX_DEPTH
@@ -10,12 +9,11 @@ from rerank.ranking.paged import Paged
 
 _LISTS, _ITEMS = 5, 6
 
+app = new_app()
 
-@options.command("inspect", "rerank inspect results.csv")
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
-@options.input_options
-@options.run_options
-def command(paths: tuple[str, ...], inputs: Inputs) -> None:
+
+@command(app, "inspect", "rerank inspect results.csv")
+def run(paths: options.Paths, inputs: Inputs) -> None:
     """Show what a file is taken for, and why.
 
     It prints the file's format, its sizes and its first lists. Each fact is either stated, by the
@@ -38,7 +36,7 @@ def _description(lists: Paged) -> str:
     ]
     for fact in outline.origin.facts:
         known = "stated" if fact.stated else "inferred"
-        lines.append(f"  {fact.topic:<12}{known:<10}{as_options(fact.text)}")
+        lines.append(f"  {fact.topic:<12}{known:<10}{display.as_options(fact.text)}")
 
     top = lists.cut(_ITEMS + 1).rows(slice(0, min(_LISTS, len(lists))))
     sign = -1 if outline.score_kind == "distance" else 1

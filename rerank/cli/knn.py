@@ -1,72 +1,49 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import click
+import typer
 
 import rerank
 from rerank import Ranking
 from rerank.cli import display, options
-from rerank.cli.options import Executor, Output, cluster_option
-from rerank.cli.truth import Scoring, deliver, truth_options
+from rerank.cli.command import command, new_app
+from rerank.cli.options import Output, option
+from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.sources import StoredFeatures
 from rerank.encoders import IMAGE_ENCODER
 from rerank.errors import require
-from rerank.neighbours import Distance
+
+app = new_app()
 
 
-@options.command(
+@command(
+    app,
     "knn",
     "rerank knn gallery.npy --queries query.npy -o b.txt",
     "rerank knn features.npy --depth 400 -o a.txt",
 )
-@click.argument("features", type=click.Path(allow_dash=True))
-@click.option(
-    "--queries",
-    type=click.Path(allow_dash=True),
-    help="The queries' vectors.  [default: the items']",
-)
-@options.distance_option
-@click.option(
-    "--approximate",
-    is_flag=True,
-    help="Miss about one neighbour in twenty, for speed. Needs the extra 'approximate'.",
-)
-@click.option(
-    "--names/--no-names",
-    default=None,
-    help="Whether a table's first column holds names.  [default: if it holds text]",
-)
-@click.option(
-    "--encoder",
-    default=IMAGE_ENCODER,
-    show_default=True,
-    metavar="NAME",
-    help="The Hugging Face model for pictures.",
-)
-@options.lists_option
-@options.query_lists_option
-@options.output_options("1000", "lists, or a run for named queries")
-@truth_options
-@cluster_option
-@options.run_options
-def command(
-    features: str,
-    queries: str | None,
-    distance: Distance,
-    approximate: bool,
-    names: bool | None,
-    encoder: str,
-    lists: str | None,
-    query_lists: str | None,
+def run(
+    features: Annotated[str, typer.Argument(metavar="FEATURES", hidden=True)],
     output: Output,
     scoring: Scoring,
-    executor: Executor,
+    queries: Annotated[
+        str | None, option("", "The queries' vectors, if not the items'.", "FILE")
+    ] = None,
+    distance: options.DistanceName = "cosine",
+    approximate: Annotated[
+        bool, option("", "Miss about one neighbour in twenty, for speed.", names="--approximate")
+    ] = False,
+    names: Annotated[bool | None, option("Input", "Whether a table starts with names.")] = None,
+    encoder: Annotated[str, option("", "The model for pictures.", "NAME")] = IMAGE_ENCODER,
+    lists: options.Lists = None,
+    query_lists: options.QueryLists = None,
+    executor: options.Where = None,
 ) -> None:
     """Rank items by the distance between their feature vectors.
 
     FEATURES is a .npy file or a CSV table with one row for each item, or a folder of pictures. The
-    result is a ranking, which `refine`, `fuse` and `eval` take.
+    result is a ranking, by default at most 1,000 deep, which `refine`, `fuse` and `eval` take.
     """
 
     def vectors(path: str, names_file: str | None) -> Any:

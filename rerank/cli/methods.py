@@ -2,14 +2,16 @@ import re
 import sys
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Annotated
 
-import click
+import typer
 
 import rerank
-from rerank import RerankError
-from rerank.cli import display, options
+from rerank.cli import display
 from rerank.cli.catalogue import HEADINGS
-from rerank.errors import suggest
+from rerank.cli.command import command, new_app
+from rerank.cli.options import option
+from rerank.errors import RerankError, suggest
 from rerank.registry import Method
 
 _PREFACE = """\
@@ -22,11 +24,16 @@ Every fuser and re-ranker also takes `top=N`: it then sees only the first N of e
 rest follows in its order."""
 
 
-@options.command("methods", "rerank methods fusers", "rerank methods k-reciprocal")
-@click.argument("name", required=False)
-@click.option("--markdown", is_flag=True, help="Print the reference of all built-in methods.")
-@options.run_options
-def command(name: str | None, markdown: bool) -> None:
+app = new_app()
+
+
+@command(app, "methods", "rerank methods fusers", "rerank methods k-reciprocal")
+def run(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", hidden=True)] = None,
+    markdown: Annotated[
+        bool, option("", "Print the reference of all built-in methods.", names="--markdown")
+    ] = False,
+) -> None:
     """List the methods and metrics, or explain one.
 
     NAME is a method, a metric, or one of rankers, fusers, rerankers and metrics. Plugins are
@@ -57,13 +64,12 @@ def _list(methods: list[Method]) -> None:
             "(plugin) " * (not method.built_in) + method.summary + (settings and f"  [{settings}]")
         )
 
-    # In a pipe, each method keeps to one line, for grep.
-    page = click.HelpFormatter(width=None if sys.stdout.isatty() else 1000, max_width=100)
     for kind, group in groupby(methods, lambda method: method.kind):
-        with page.section(HEADINGS[kind]):
-            page.write_dl([(method.name, about(method)) for method in group])
-    display.notes([])
-    display.echo(f"{page.getvalue()}\n`rerank methods NAME` explains one.")
+        grid = display.table(HEADINGS[kind], "")
+        for method in group:
+            grid.add_row(method.name, display.printable(about(method)))
+        display.console().print(grid, "")
+    display.echo("`rerank methods NAME` explains one.")
 
 
 def _explain(method: Method) -> None:

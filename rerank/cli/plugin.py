@@ -1,32 +1,29 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import get_args
+from typing import Annotated
 
-import click
+import typer
 
 from rerank import scaffold, testing
-from rerank.cli import display, options
-from rerank.cli.command import Command
+from rerank.cli import display
+from rerank.cli.command import command, new_app
+from rerank.cli.options import option
 from rerank.registry import Kind
 
-
-@click.group("plugin", epilog=options.example("rerank plugin new mutual"))
-def command() -> None:
-    """Start a method of your own, and check it."""
-
-
-@command.command(cls=Command, epilog=options.example("rerank plugin new my-fuser --kind fuser"))
-@click.argument("name")
-@click.option(
-    "--kind",
-    type=click.Choice(get_args(Kind)),
-    default="reranker",
-    show_default=True,
-    metavar="KIND",
-    help=f"{', '.join(get_args(Kind))}.",
+app = new_app(
+    name="plugin",
+    description="Start a method of your own, and check it.",
+    epilog="Example:\n  rerank plugin new mutual",
+    no_args_is_help=True,
 )
-def new(name: str, kind: Kind) -> None:
+
+
+@command(app, "new", "rerank plugin new my-fuser --kind fuser")
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", hidden=True)],
+    kind: Annotated[Kind, option("", "What the method does.")] = "reranker",
+) -> None:
     """Write an installable package with a working method.
 
     It goes into the new folder NAME, with its entry point and its test.
@@ -43,10 +40,8 @@ def new(name: str, kind: Kind) -> None:
     )
 
 
-@command.command(cls=Command, epilog=options.example("rerank plugin check ./mutual"))
-@click.argument("target", metavar="PATH_OR_NAME")
-@options.run_options
-def check(target: str) -> None:
+@command(app, "check", "rerank plugin check ./mutual")
+def check(target: Annotated[str, typer.Argument(metavar="PATH_OR_NAME", hidden=True)]) -> None:
     """Check that a method is sound, and show its effect on MAP.
 
     Give a plugin's file or folder, or any method as name or name:k=20. If a check fails, the exit
@@ -57,15 +52,14 @@ def check(target: str) -> None:
     for report in testing.check_plugin(target):
         display.stage("Checking", visible=False)
         for line in [*display.printable(str(report)).splitlines(), ""]:
-            failed = click.style("FAILED", fg="red", bold=True)
-            click.echo(line.replace("FAILED", failed, 1), file=sys.stdout)
+            failed = typer.style("FAILED", fg="red", bold=True)
+            typer.echo(line.replace("FAILED", failed, 1), file=sys.stdout)
         sound &= report.passed
-    click.get_current_context().exit(0 if sound else 1)
+    raise typer.Exit(0 if sound else 1)
 
 
-@command.command(cls=Command, epilog=options.example("rerank plugin sample data"))
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-def sample(folder: Path) -> None:
+@command(app, "sample", "rerank plugin sample data")
+def sample(folder: Annotated[Path, typer.Argument(metavar="FOLDER", hidden=True)]) -> None:
     """Write a small collection to try a method on.
 
     It is the one that `check` uses: three rankings and the classes, in a new folder.

@@ -1,67 +1,53 @@
 from dataclasses import replace
-from typing import Any
-
-import click
+from typing import Annotated, Any
 
 import rerank
 from rerank import GalleryIndex, RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Data, Executor, Inputs, Output, cluster_option
-from rerank.cli.truth import Scoring, deliver, truth_options
+from rerank.cli.command import command, new_app
+from rerank.cli.options import Data, Inputs, Output, option
+from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.jobs import why_whole
 from rerank.gallery import is_index
-from rerank.neighbours import Distance
-from rerank.pipeline import DEFAULT_RERANKER, plan, title
+from rerank.pipeline import default_reranker, plan, title
 from rerank.ranking.depths import matrix_depth
 from rerank.ranking.origin import Origin
 from rerank.ranking.paged import Paged
 
+app = new_app()
 
-@options.command(
+
+@command(
+    app,
     "refine",
     "rerank refine a.txt -m cprr --lists lists.txt --classes classes.txt",
     "rerank refine query.npy --gallery gallery.npy --joint -o b.txt",
     "rerank refine a.txt -m k-reciprocal:k1=30,k2=6 -o b.txt",
 )
-@click.argument("source", metavar="A", type=options.FILE)
-@options.method_option(DEFAULT_RERANKER, "A re-ranker", "run several in order")
-@click.option("--model", type=options.FILE, help="Run what `rerank tune -o` saved.")
-@click.option(
-    "--gallery",
-    type=options.FILE,
-    help="The gallery's own lists, or a saved index. A then holds other queries, and each is "
-    "treated alone.",
-)
-@click.option(
-    "--joint",
-    is_flag=True,
-    help="A and the gallery are feature vectors, to re-rank as one collection.",
-)
-@options.distance_option
-@options.output_options("as the input")
-@options.input_options
-@options.data_options
-@truth_options
-@cluster_option
-@options.run_options
-def command(
-    source: str,
-    methods: tuple[str, ...],
-    model: str | None,
-    gallery: str | None,
-    joint: bool,
-    distance: Distance,
+def run(
+    source: options.OnePath,
     output: Output,
     inputs: Inputs,
     data: Data,
     scoring: Scoring,
-    executor: Executor,
+    methods: options.Methods = None,
+    model: options.Model = None,
+    gallery: Annotated[
+        str | None,
+        option("", "The lists or the index of the gallery that the queries search.", "FILE"),
+    ] = None,
+    joint: Annotated[
+        bool,
+        option("", "FILE and the gallery are vectors, to re-rank as one collection.", names="--joint"),
+    ] = False,
+    distance: options.DistanceName = "cosine",
+    executor: options.Where = None,
 ) -> None:
     """Improve a ranking, without labels.
 
-    A is a file of ranked lists or a matrix. Most methods need a collection, in which every item
-    has a list of its own; `rerank knn` makes one from feature vectors. With --classes, --qrels or
-    --answers, it also prints the scores before and after.
+    FILE has ranked lists or a matrix. The default method is auto. Most methods need a
+    collection, in which every item has a list of its own; `rerank knn` makes one from vectors. With
+    --classes, --qrels or --answers, it also prints the scores before and after.
     """
     index = None
     if gallery is not None and is_index(gallery):
@@ -72,8 +58,8 @@ def command(
             )
         index = GalleryIndex.load(gallery)
     settings: dict[str, Any] = {} if model is None else {"model": rerank.read_model(model)}
-    methods = methods or (tuple(settings["model"].chain) if model else (DEFAULT_RERANKER,))
-    steps = plan(methods, "reranker", **settings)
+    chain = methods or default_reranker(settings)
+    steps = plan(chain, "reranker", **settings)
     if joint and gallery is None:
         raise RerankError("--joint goes with --gallery FEATURES.")
     if distance != "cosine" and not joint:
@@ -90,12 +76,12 @@ def command(
         known = rerank.read_features(gallery, inputs.lists)
         asking = rerank.read_features(source, inputs.query_lists)
         display.stage("Re-ranking")
-        result = rerank.refine_jointly(asking, known, methods, distance=distance, **settings)
+        result = rerank.refine_jointly(asking, known, chain, distance=distance, **settings)
         before = []
         if scoring.has_truth:
             plain = rerank.knn(known, asking, distance=distance, depth=output.depth)
             before = [Paged.of(plain.replace(origin=Origin(source)))]
-        return deliver(before, result, title(methods), output, scoring, executor)
+        return deliver(before, result, title(chain), output, scoring, executor)
 
     reader = inputs if gallery is None else replace(inputs, layout="gallery")
     lists = reader.one(source, scoring.matrix_depth([source], output.depth), executor)
@@ -103,6 +89,6 @@ def command(
         reader = replace(inputs, query_lists=None)
         settings["gallery"] = index or reader.one(gallery, matrix_depth(output.depth), executor)
     display.stage("Re-ranking")
-    result = executor.refine(lists, methods, output=output.folder, **settings)
-    label = title(methods) if index is None else index.method
+    result = executor.refine(lists, chain, output=output.folder, **settings)
+    label = title(chain) if index is None else index.method
     return deliver([lists], result, label, output, scoring, executor)

@@ -1,29 +1,32 @@
-import click
+from typing import Annotated, Any
+
+import typer
 
 import rerank
 from rerank.cli import display, options
-from rerank.ranking.depths import Depth
+from rerank.cli.command import command, new_app
 from rerank.retrieval import DEFAULT_RANKER
 
+app = new_app()
 
-@options.command("search", 'rerank search contest/ "a dog catches a frisbee"')
-@options.dataset_argument
-@click.argument("text", nargs=-1, required=True)
-@options.method_option(DEFAULT_RANKER, "A ranker", "add re-rankers")
-@options.encoder_option
-@options.depth_option("10")
-@options.run_options
-def command(
-    folder: str, text: tuple[str, ...], methods: tuple[str, ...], encoder: str | None, depth: Depth
+
+@command(app, "search", 'rerank search contest/ "a dog catches a frisbee"')
+def run(
+    folder: options.DatasetFolder,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", hidden=True)],
+    methods: options.Methods = None,
+    encoder: options.TextEncoder = None,
+    depth: options.Cut = None,
 ) -> None:
-    """Print the images that best match a text, with their scores.
+    """Print the ten images that best match a text, with their scores.
 
     DATASET is a folder as for `rerank rank`, whose test images are searched. The first search fits
     a model, which later ones reuse until the data changes.
     """
-    methods = methods or (DEFAULT_RANKER,)
+    methods = methods or [DEFAULT_RANKER]
     display.stage("Searching")
-    dataset, settings = rerank.read_dataset(folder, cache=True), options.encoder_settings(encoder)
+    dataset = rerank.read_dataset(folder, cache=True)
+    settings: dict[str, Any] = {"encoder": encoder} if encoder else {}
     result = rerank.search(dataset, " ".join(text), methods, depth=depth or 10, **settings)
     display.notes(result.notes)
     [found] = result.to_dict().values()

@@ -5,14 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import click
+from typing import Annotated, Any, Literal
 
 import rerank
 from rerank import RerankError, limits
 from rerank.cli import display, scores
-from rerank.cli.options import FILE, Executor, Output, gather
+from rerank.cli.options import Executor, Output, option
 from rerank.cluster.sources import Source
 from rerank.evaluation import Evaluation, metric_steps, shared_rules
 from rerank.evaluation.judged import Rules, Truth
@@ -21,18 +19,44 @@ from rerank.ranking.depths import Depth, matrix_depth
 NO_TRUTH = "give the truth: --classes FILE, --qrels FILE or --answers FILE."
 
 
-@dataclass(frozen=True)
+TestName = Annotated[
+    Literal["t", "randomisation", "tukey", "none"] | None,
+    option("Scoring", "How inputs are compared: t by default, but none in JSON and CSV.", "NAME"),
+]
+
+
+def _file(text: str) -> Any:
+    return option("Scoring", text, "FILE")
+
+
+@dataclass
 class Scoring:
-    classes: str | None
-    qrels: str | None
-    answers: str | None
-    metrics: str | None
-    relevance_level: float | None
-    exclude_self: bool
-    query_classes: str | None
-    cameras: str | None
-    query_cameras: str | None
-    known: Truth | None = None
+    classes: Annotated[str | None, _file("Score against name:class lines, or a table.")] = None
+    qrels: Annotated[str | None, _file("Score against relevance judgments.")] = None
+    answers: Annotated[str | None, _file("Score against right items, as Kaggle does.")] = None
+    asked: Annotated[
+        list[str] | None, option("Scoring", "Such as map,p@20.", "LIST", "--metrics")
+    ] = None
+    relevance_level: Annotated[
+        float | None, option("Scoring", "The lowest relevant grade, if not any above 0.", "GRADE")
+    ] = None
+    exclude_self: Annotated[
+        bool, option("Scoring", "Drop each query from its own list.", names="--exclude-self")
+    ] = False
+    query_classes: Annotated[str | None, _file("The queries' classes, if apart.")] = None
+    cameras: Annotated[str | None, _file("Ignore same-camera matches, and class -1.")] = None
+    query_cameras: Annotated[str | None, _file("The queries' cameras, if apart.")] = None
+
+    @property
+    def metrics(self) -> str | None:
+        return ",".join(self.asked or ()) or None
+
+    def use(self, answers: Truth) -> None:
+        """Score by a hold-out's answers."""
+        if self.has_truth:
+            raise RerankError("a hold-out has its own answers. Give no other truth.")
+        _check_metrics(self.metrics or "")
+        self.truth = answers
 
     @functools.cached_property
     def truth(self) -> Truth | None:
@@ -42,15 +66,13 @@ class Scoring:
             (self.answers, rerank.read_answers),
         ]
         given = [(path, read) for path, read in readers if path is not None]
-        count = len(given) + (self.known is not None)
-        if count > 1:
-            own = " A hold-out has its own answers." * (self.known is not None)
-            raise RerankError(f"give one of --classes, --qrels and --answers at most.{own}")
-        if count == 0 and (asked := [name for name, value in vars(self).items() if value]):
-            option = asked[0].replace("_", "-")
-            raise RerankError(f"for --{option}, give one of --classes, --qrels and --answers.")
+        if len(given) > 1:
+            raise RerankError("give one of --classes, --qrels and --answers at most.")
+        if not given and (asked := [name for name, value in vars(self).items() if value]):
+            flag = asked[0].replace("_", "-").replace("asked", "metrics")
+            raise RerankError(f"for --{flag}, give one of --classes, --qrels and --answers.")
         _check_metrics(self.metrics or "")
-        return next((read(path) for path, read in given), self.known)
+        return next((read(path) for path, read in given), None)
 
     def score(self, rankings: Sequence[Source], at: Executor) -> list[Evaluation]:
         """The rows of one table, under one convention. There are none if there is no truth."""
@@ -83,7 +105,7 @@ class Scoring:
 
     @property
     def has_truth(self) -> bool:
-        return any((self.classes, self.qrels, self.answers, self.known))
+        return any((self.classes, self.qrels, self.answers, vars(self).get("truth")))
 
 
 def _check_metrics(metrics: str) -> None:
@@ -94,40 +116,6 @@ def _check_metrics(metrics: str) -> None:
             cure = "trec_eval's P_10, ndcg_cut_10 and recip_rank are p@10, ndcg@10 and mrr here."
             raise RerankError(f"{error} {cure}") from None
         raise
-
-
-truth_options = gather(
-    "scoring",
-    Scoring,
-    click.option(
-        "--classes", type=FILE, help="Score against name:class lines; a name may have several."
-    ),
-    click.option("--qrels", type=FILE, help="Score against TREC judgments."),
-    click.option(
-        "--answers", type=FILE, help="Score against each query's right items, as Kaggle does."
-    ),
-    click.option(
-        "--metrics",
-        metavar="LIST",
-        multiple=True,
-        callback=lambda context, option, lists: ",".join(lists) or None,
-        help="Such as map,p@20.  [default: suits the truth]",
-    ),
-    click.option("--exclude-self", is_flag=True, help="Drop each query from its own list."),
-    click.option(
-        "--relevance-level",
-        type=click.FloatRange(0, min_open=True),
-        metavar="GRADE",
-        help="The lowest relevant grade.  [default: any above 0]",
-    ),
-    click.option("--query-classes", type=FILE, help="The queries' classes, if not in --classes."),
-    click.option(
-        "--cameras",
-        type=FILE,
-        help="name:camera lines, to ignore same-camera matches and class -1.",
-    ),
-    click.option("--query-cameras", type=FILE, help="The queries' cameras, if not in --cameras."),
-)
 
 
 def deliver(

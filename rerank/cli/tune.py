@@ -1,63 +1,39 @@
 import shlex
-
-import click
+from typing import Annotated
 
 import rerank
 from rerank import RerankError
 from rerank.cli import display, options
-from rerank.cli.options import Data, Executor, Inputs, cluster_option
+from rerank.cli.command import command, new_app
+from rerank.cli.options import Data, Inputs, option
 from rerank.cli.scores import labels
 from rerank.cli.tables import Cell, Figure, Table
-from rerank.cli.truth import NO_TRUTH, Scoring, truth_options
+from rerank.cli.truth import NO_TRUTH, Scoring
 from rerank.evaluation import metric_steps
-from rerank.evaluation.tuning import DEFAULT_TUNED
-from rerank.pipeline import DEFAULT_RERANKER
-from rerank.ranking.depths import Depth, matrix_depth
+from rerank.ranking.depths import matrix_depth
+
+app = new_app()
 
 
-@options.command("tune", "rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10")
-@click.argument("paths", metavar="A [B ...]", nargs=-1, required=True, type=options.FILE)
-@click.option(
-    "-m",
-    "--method",
-    "methods",
-    multiple=True,
-    metavar="METHOD",
-    help="The method or chain to tune; parameters that it sets stay fixed.  "
-    f"[default: {DEFAULT_TUNED} for several inputs, {DEFAULT_RERANKER} for one]",
-)
-@click.option(
-    "--folds",
-    type=click.IntRange(2),
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="For cross-validation.",
-)
-@click.option(
-    "-o", "--output", type=options.FILE, help="Where to save the result as JSON, for --model."
-)
-@options.depth_option("as the deepest input")
-@truth_options
-@options.input_options
-@options.data_options
-@cluster_option
-@options.run_options
-def command(
-    paths: tuple[str, ...],
-    methods: tuple[str, ...],
-    folds: int,
-    output: str | None,
-    depth: Depth,
+@command(app, "tune", "rerank tune a.run b.run -m rrf --qrels qrels.txt --metrics ndcg@10")
+def run(
+    paths: options.Paths,
     scoring: Scoring,
     inputs: Inputs,
     data: Data,
-    executor: Executor,
+    methods: options.Methods = None,
+    folds: Annotated[int, option("", "For cross-validation.", "N", min=2)] = 5,
+    output: Annotated[
+        str | None, option("Output", "Save the result, for --model.", "FILE", "-o --output")
+    ] = None,
+    depth: options.Cut = None,
+    executor: options.Where = None,
 ) -> None:
     """Find the parameters and weights that score best.
 
     It needs --classes, --qrels or --answers, maximises the first of --metrics, and prints the
     options to give to `fuse` or `refine`. Trust the cross-validated score, not the training one.
+    Parameters that -m sets stay fixed. The default is learned for several inputs, and auto for one.
     """
     if (truth := scoring.truth) is None:
         raise RerankError(NO_TRUTH)

@@ -1,13 +1,18 @@
-import click
+from typing import Annotated
+
+import typer
 
 from rerank import udlf
-from rerank.cli import display, options
+from rerank.cli import display
+from rerank.cli.command import command, new_app
+
+app = new_app()
 
 
-@options.command("udlf", "rerank udlf config.ini")
-@click.argument("config", default="config.ini", type=options.FILE)
-@options.run_options
-def command(config: str) -> None:
+@command(app, "udlf", "rerank udlf config.ini")
+def run(
+    config: Annotated[str, typer.Argument(metavar="[CONFIG]", hidden=True)] = "config.ini",
+) -> None:
     """Run a UDLF configuration.
 
     It writes the files and the log that UDLF would. CONFIG is config.ini by default. As in UDLF,

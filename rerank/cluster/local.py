@@ -1,7 +1,6 @@
 """Running work in this process."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 from rerank import evaluation, formats, neighbours, pipeline
@@ -21,11 +20,11 @@ from rerank.ranking.options import Options
 from rerank.ranking.paged import Paged
 
 
-class Local(AbstractContextManager["Local"]):
+class Local:
     """The methods of `Cluster`, on this machine. Results are returned, whatever `output` is."""
 
-    def __exit__(self, *error: object) -> None:
-        pass
+    def close(self) -> None:
+        """There is no connection."""
 
     def needs_one_machine(self, reason: str | None) -> None:
         """This is one."""

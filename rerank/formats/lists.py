@@ -48,8 +48,8 @@ def read_lists(path: PathLike) -> Names:
     """The names in a lists file. A classes file serves too, and gives its own order."""
     with reading(path) as stream, rows_as_lines(label(path), None):
         lines, numbers = names_in(Text(label(path), stream))
-    if matches(lines, ":").all():
-        names, classes = split_last(lines, ":")
+    for mark in (mark for mark in "\t,;:" if matches(lines, mark).all()):
+        names, classes = split_last(lines, mark)
         if len(encode(classes)[0]) < len(encode(names)[0]) == len(lines):
             return names
     with rows_as_lines(label(path), numbers):

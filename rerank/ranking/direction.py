@@ -29,7 +29,8 @@ def of(head: Array, given: MatrixKind | None) -> tuple[MatrixKind, Fact]:
     if kind is None and not np.isnan(diagonal).all():
         raise RerankError(
             f"it holds a matrix whose diagonal does not tell distances from similarities. {_CURE}. "
-            "Feature vectors go to knn, and a column for each ranker needs `columns=`."
+            "A column for each ranker needs `columns=`. Feature vectors go to knn. With the "
+            "vectors of a gallery, use `refine_jointly`."
         )
     values = head[_known(head)]
     lean = _lean(head)
