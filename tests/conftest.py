@@ -1,3 +1,4 @@
+import inspect
 import os
 import sys
 from pathlib import Path
@@ -67,8 +68,12 @@ def own_registry(monkeypatch):
 def one_signature_for_each_kernel():
     """Whatever the tests did, no kernel was compiled twice."""
     yield
-    modules = [module for name, module in sys.modules.items() if name.startswith("rerank.kernels")]
-    kernels = [k for module in modules for k in vars(module).values() if hasattr(k, "compiled")]
+
+    def is_kernel(value):
+        return inspect.isfunction(value) and hasattr(value, "compiled")
+
+    modules = [module for name, module in sys.modules.items() if name.startswith("rerank.")]
+    kernels = [k for module in modules for k in vars(module).values() if is_kernel(k)]
     assert not {
         k.__name__: k.compiled.signatures for k in kernels if len(k.compiled.signatures) > 1
     }

@@ -63,6 +63,16 @@ def test_score_fusion(method, norm):
         check(method, seed, expected, norm=norm, weights=weights)
 
 
+def test_wmnz():
+    def expected(item, lists):
+        votes = [(w, own) for w, own in zip(weights, lists, strict=True) if item in own]
+        return sum(normalised(own, "min-max")[item] for _, own in votes) * sum(w for w, _ in votes)
+
+    weights = [1, 2, 0.5, 1]
+    for seed in range(3):
+        check("wmnz", seed, expected, weights=weights)
+
+
 BY_RANKS = {
     "isr": lambda ranks: sum(r**-2 for r in ranks) * len(ranks),
     "log-isr": lambda ranks: sum(r**-2 for r in ranks) * math.log(len(ranks)),

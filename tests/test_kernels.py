@@ -1,13 +1,11 @@
-import threading
-
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Ranking
-from rerank.kernels.blocks import map_apart, map_blocks, threads
-from rerank.kernels.parts import joined
+from rerank.kernels.blocks import map_blocks, threads
+from rerank.rerankers.nested_components import nested_components
 from rerank.toolbox import graphs, ranks_in
 
 DENSE = {
@@ -80,7 +78,7 @@ def test_nested_components(seed):
         np.int32(np.argsort(rng.random((30, 30)))[:, :4]),
         rng.integers(12, size=(30, 4)),
     )
-    labels = graphs.nested_components(items, heights, 11)
+    labels = nested_components(graphs.neighbour_graph(Ranking(items, n_items=30), heights), 11)
     for level in range(11):
         edges = graphs.neighbour_graph(Ranking(items, n_items=30), heights > level)
         expected = connected_components(edges, connection="strong")[1]
@@ -129,35 +127,6 @@ def test_the_first_block_to_fail_is_reported():
         map_blocks(work, (64, 1), cells=1)
 
 
-def test_a_task_whose_lock_is_busy_gives_way():
-    started, second = [], threading.Event()
-
-    def work(task):
-        started.append(task)
-        if len(started) > 1:
-            second.set()
-        assert second.wait(30)
-
-    with threads(2):
-        map_apart(work, ["ab", "bc", "de"], lambda task: map(ord, task))
-    assert {*started[:2]} == {"ab", "de"}
-    assert started[2:] == ["bc"]
-
-
-def test_parts_that_finish_out_of_turn_are_joined_in_order():
-    later = threading.Event()
-
-    def build(block):
-        assert block.start or later.wait(30)
-        if block.start == 5:
-            later.set()
-        return np.array([1]), np.int32([block.start]), np.float32([1 + block.start])
-
-    with threads(2):
-        graph = joined(build, (8, 1), 1, (8, 8))
-    assert np.array_equal(graph.toarray(), np.diag(np.arange(1, 9)))
-
-
 def test_tallies_leave_out_what_is_out_of_range():
     values = np.random.default_rng(0).integers(-3, 9, (5, 4, 6))
     expected = (values[..., None] == np.arange(6)).sum(axis=(1, 2))
@@ -168,5 +137,5 @@ def test_stacked_graphs():
     a, b, _ = random_case(0, 0.3)
     found = graphs.stacked([csr_array(a), csr_array(b).T])
     assert np.array_equal(found.toarray(), np.vstack([a, b.T]).astype(np.float32))
-    with pytest.raises(ValueError, match="cannot stack"):
+    with pytest.raises(ValueError, match="incompatible"):
         graphs.stacked([csr_array(a), csr_array(b)])

@@ -5,6 +5,7 @@ import sys
 from fractions import Fraction
 from itertools import combinations, pairwise, permutations
 
+import networkx as nx
 import numpy as np
 import pytest
 from samples import collection, random_run
@@ -55,9 +56,15 @@ def assert_scores(found, expected):
     assert list(found) == sorted(expected, key=lambda x: -round(expected[x], 10))
 
 
+def majority_graph(voters, pool):
+    graph = nx.DiGraph()
+    graph.add_nodes_from(pool)
+    graph.add_weighted_edges_from((*pair, m) for pair, m in margins(voters, pool).items() if m > 0)
+    return graph
+
+
 def condorcet(voters, pool):
-    margin = margins(voters, pool)
-    return {a: sum(margin[a, b] > 0 for b in pool) for a in pool}
+    return dict(majority_graph(voters, pool).out_degree)
 
 
 def copeland(voters, pool):
@@ -67,9 +74,11 @@ def copeland(voters, pool):
 
 
 def schulze(voters, pool):
-    path = {pair: max(0, margin) for pair, margin in margins(voters, pool).items()}
-    for via in pool:
-        path = {(a, b): max(path[a, b], min(path[a, via], path[via, b])) for a, b in path}
+    """A path's strength is the greatest margin at which it survives the loss of weaker wins."""
+    graph, path = majority_graph(voters, pool), dict.fromkeys(margins(voters, pool), 0)
+    for least in sorted({margin for *_, margin in graph.edges(data="weight")}):
+        graph.remove_edges_from([(a, b) for a, b, m in graph.edges(data="weight") if m < least])
+        path |= dict.fromkeys(nx.transitive_closure(graph).edges, least)
     return {a: sum(path[a, b] > path[b, a] for b in pool) for a in pool}
 
 
@@ -79,6 +88,18 @@ def schulze(voters, pool):
 def test_majorities_against_exact_arithmetic(formula, weights, seed):
     for found, voters, pool in elections(runs(seed, pool=14), formula.__name__, weights):
         assert_scores(found, formula(voters, pool))
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+@pytest.mark.parametrize("seed", range(3))
+def test_condorcet_with_cycles_as_ties(weights, seed):
+    for found, voters, pool in elections(runs(seed, pool=14), "condorcet:tie_cycles=true", weights):
+        graph = majority_graph(voters, pool)
+        below = {a: nx.descendants(graph, a) - nx.ancestors(graph, a) for a in pool}
+        tiers = {}
+        for a in sorted(pool, key=lambda a: len(below[a])):
+            tiers[a] = max((1 + tiers[b] for b in below[a]), default=0)
+        assert_scores(found, {a: tiers[a] for a in pool})
 
 
 def test_schulze_on_the_usual_example():
@@ -134,6 +155,14 @@ def test_kemeny_equals_brute_force(size, weights):
         table = np.array([[float(margin[a, b]) for b in pool] for a in pool])
         totals = sum(table[a, b] for a, b in combinations(every.T, 2))
         assert float(agreement(found, margin)) == pytest.approx(np.max(totals))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kemeny_goes_against_a_majority_only_inside_a_cycle(seed):
+    for found, voters, pool in elections(runs(seed, 5), "kemeny"):
+        graph, order = majority_graph(voters, pool), list(found)
+        overruled = [(a, b) for a, b in graph.edges if order.index(a) > order.index(b)]
+        assert all(nx.has_path(graph, b, a) for a, b in overruled)
 
 
 def shuffles(seed, size, count=5):
@@ -391,17 +420,14 @@ def test_kemeny_is_as_good_as_pyflagr_on_full_lists(robust03, tmp_path):
 
 def test_condorcet_differs_from_ranx_only_inside_cycles(robust03):
     ranx = pytest.importorskip("ranx")
-    from scipy.sparse.csgraph import connected_components
-
     inputs = [Ranking.from_lists(run) for run in shared(robust03[1:4], 40)]
     theirs = ranx.fuse([ranx.Run(r.to_dict()) for r in inputs], norm=None, method="condorcet")
     compared = 0
     for query, (found, voters, pool) in zip(
         robust03[0], elections(inputs, "condorcet"), strict=True
     ):
-        wins = np.reshape(list(margins(voters, pool).values()), (len(pool), -1)) > 0
-        count, labels = connected_components(wins, connection="strong")
-        order = sorted(pool, key=theirs[query].get, reverse=True)
-        assert [labels[pool.index(x)] for x in found] == [labels[pool.index(x)] for x in order]
-        compared += count
+        components = nx.condensation(majority_graph(voters, pool))
+        labels, order = components.graph["mapping"], sorted(pool, key=theirs[query].get)[::-1]
+        assert [labels[x] for x in found] == [labels[x] for x in order]
+        compared += len(components)
     assert compared > 20

@@ -118,7 +118,7 @@ def test_the_shared_space_against_textbook_algebra():
     rng = np.random.default_rng(0)
     common = rng.normal(size=(3000, 3))
     a, b = (np.float32(common @ rng.normal(size=(3, 8)) + rng.normal(size=(3000, 8))) for _ in "ab")
-    (_, x), (_, y) = principal_axes([a], 8), principal_axes([b], 8)
+    (_, x), (_, y) = principal_axes(a, 8), principal_axes(b, 8)
     assert np.linalg.norm(x, axis=0) == pytest.approx(
         scipy.linalg.svdvals(a - a.mean(axis=0)), 1e-3
     )

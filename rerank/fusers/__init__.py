@@ -19,7 +19,7 @@ MODULES = {
     "dibra": "dibra",
     "graph": "graph",
     "isr": "ranks",
-    "kemeny": "majority",
+    "kemeny": "kemeny",
     "learned": "learned",
     "lhrr": ".rerankers.lhrr",
     "log-isr": "ranks",

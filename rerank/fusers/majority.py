@@ -4,18 +4,33 @@ A list prefers what it holds to what it lacks, and has no say on a pair of which
 """
 
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
 
-from rerank import Between, Count, Ranking, Weights, fuser
+from rerank import Count, Ranking, Weights, fuser
 from rerank.toolbox import Array
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
 
 
+def _tiers(contest: Contest) -> Array:
+    """For each candidate, the longest chain of wins below it, with each cycle as one node."""
+    import networkx as nx
+
+    components = nx.condensation(contest.graph())
+    tiers = np.empty(len(contest))
+    for tier, nodes in enumerate(nx.topological_generations(components.reverse(copy=False))):
+        for node in nodes:
+            tiers[list(components.nodes[node]["members"])] = tier
+    return tiers
+
+
 @fuser(per_query=True)
 def condorcet(
-    rankings: Sequence[Ranking], *, candidates: Count = CANDIDATES, weights: Weights = ()
+    rankings: Sequence[Ranking],
+    *,
+    tie_cycles: bool = False,
+    candidates: Count = CANDIDATES,
+    weights: Weights = (),
 ) -> Ranking:
     """Condorcet fusion: count the candidates that an item beats by a majority.
 
@@ -23,9 +38,15 @@ def condorcet(
     cycles open; here the count decides it.
 
     Args:
+        tie_cycles: Order as the paper does instead: each strongly connected component is a tie, and
+            scores the length of the longest chain of components that it beats.
         candidates: How many of the leading Borda candidates are compared. The rest follow.
     """
-    return by_contest(rankings, weights, candidates, lambda c: (c.margins() > 0).sum(axis=1))
+
+    def wins(contest: Contest) -> Array:
+        return np.asarray((contest.margins() > 0).sum(axis=1))
+
+    return by_contest(rankings, weights, candidates, _tiers if tie_cycles else wins)
 
 
 @fuser(per_query=True)
@@ -63,25 +84,3 @@ def schulze(
         return np.asarray((paths > paths.T).sum(axis=1))
 
     return by_contest(rankings, weights, candidates, wins)
-
-
-@fuser(per_query=True)
-def kemeny(
-    rankings: Sequence[Ranking],
-    *,
-    exact: Annotated[int, Between(1, 20)] = 12,
-    candidates: Count = CANDIDATES,
-    weights: Weights = (),
-) -> Ranking:
-    """Kemeny's rule: the order that disagrees with the inputs on the fewest pairs.
-
-    Small strongly connected components of the majority graph are solved exactly. In large ones,
-    single items move until no move helps. Kemeny, Daedalus 1959.
-
-    Args:
-        exact: The largest component that is solved exactly. Each further item doubles the time.
-        candidates: How many of the leading Borda candidates are compared. The rest follow.
-    """
-    return by_contest(
-        rankings, weights, candidates, lambda c: len(c) - np.argsort(c.kemeny_order(exact))
-    )

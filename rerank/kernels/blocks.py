@@ -1,12 +1,13 @@
 """Work in blocks on a thread pool. Blocks never depend on the thread count, so nor do results."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import Context, ContextVar
+from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
 from math import prod
@@ -47,12 +48,13 @@ def thread_count() -> int:
 @contextmanager
 def blas_threads(count: int | None = None) -> Iterator[None]:
     """Limit the threads of matrix products too, by default to as many as the pool has."""
-    with _blas().limit(limits=count or thread_count(), user_api="blas"):
+    libraries = _blas("scipy.linalg" in sys.modules)  # SciPy brings one of its own
+    with libraries.limit(limits=count or thread_count(), user_api="blas"):
         yield
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()  # searches the loaded libraries, which takes milliseconds
@@ -115,71 +117,15 @@ def stream_blocks(
 
 
 def map_blocks(
-    function: Callable[[slice], R],
-    shape: tuple[int, ...],
-    cells: int = BLOCK_CELLS,
-    *,
-    in_order: bool = False,
+    function: Callable[[slice], R], shape: tuple[int, ...], cells: int = BLOCK_CELLS
 ) -> list[R]:
     """Run `function` on every block of rows, and return its results in order.
 
-    Blocks start in any order, unless `in_order`. If several fail, the first one's error is raised.
+    If several blocks fail, the first one's error is raised.
     """
     if shape[0] == 1:  # a service's single query is spared the machinery
         return [function(slice(0, 1))]
-    blocks, report = _cut(shape, cells), on_progress.get()
-    if (count := min(thread_count(), len(blocks))) < 2:
-        return list(stream_blocks(function, shape, cells))
-    # Threads work far apart, or they would wait for the same fresh pages of a shared output.
-    stripe, share = 1 if in_order else -(-len(blocks) // count), thread_count() // count
-    waiting = iter(sorted(range(len(blocks)), key=lambda number: number % stripe))
-    results: dict[int, R] = {}
-    errors: dict[int, Exception] = {}
-
-    def work(report: Progress | None) -> None:
-        _threads.set(share)
-        for number in waiting:
-            if not errors or number < min(errors.copy()):
-                try:
-                    results[number] = function(blocks[number])
-                except Exception as error:
-                    errors[number] = error
-            if report:
-                report(len(results), len(blocks))
-
-    pool = _pool(os.getpid(), thread_count(), share)
-    helpers = [pool.submit(work, None) for _ in range(count - 1)]
-    try:
-        Context().run(work, report)  # as a helper would; waking this thread for each block is slow
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    finally:
-        deque(waiting, 0)  # after Ctrl-C, the helpers find nothing left
-    if errors:
-        raise errors[min(errors)]
-    if report:
-        report(len(blocks), len(blocks))
-    return [results[number] for number in range(len(blocks))]
-
-
-def map_apart(
-    function: Callable[[T], None], tasks: Iterable[T], locks_of: Callable[[T], Iterable[int]]
-) -> None:
-    """Run tasks about in order, but put off those whose locks a running task will take."""
-    waiting, running, choosing = deque(tasks), list[T](), threading.Lock()
-
-    def run(_: slice) -> None:
-        with choosing:
-            busy = set(chain(*map(locks_of, running)))
-            task = min(islice(waiting, 2 * len(busy) + 1), key=lambda t: len(busy & {*locks_of(t)}))
-            waiting.remove(task)
-            running.append(task)
-        function(task)
-        with choosing:
-            running.remove(task)
-
-    map_blocks(run, (len(waiting), 1), cells=1)
+    return list(stream_blocks(function, shape, cells))
 
 
 def by_rows(function: Callable[..., Array], *arrays: Array, out: Array | None = None) -> Array:

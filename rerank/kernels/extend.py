@@ -2,17 +2,8 @@
 
 import numpy as np
 
-from rerank.kernels.arithmetic import column_sums
 from rerank.kernels.blocks import by_rows, map_blocks
-from rerank.kernels.graphs import (
-    KERNEL_CELLS,
-    Rows,
-    Sparse,
-    as_graph,
-    check_fit,
-    list_rows,
-    rows_of,
-)
+from rerank.kernels.graphs import KERNEL_CELLS, Rows, Sparse, check_fit, list_graph, rows_of
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.select import LOW_BITS, pack, unpack
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
@@ -27,7 +18,7 @@ def structural_order(items: Items, n_items: int) -> Ints:
     """
     top = items[:, :24]
     weights = np.arange(top.shape[1], 0, -1.0) ** 3  # whole numbers, so sums are exact
-    fame = np.append(column_sums(as_graph(list_rows(top, weights), n_items)), 0)
+    fame = np.append(np.ones(len(top)) @ list_graph(top, weights, n_items), 0)
     if len(top) != n_items:
         return np.argsort(fame[:-1], kind="stable")
     company = by_rows(lambda rows: np.einsum("ij,j->i", fame.take(rows), weights), top)

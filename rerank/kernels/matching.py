@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, rows_of, transposed
+from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, rows_of
 from rerank.kernels.jit import helper, kernel
 from rerank.kernels.types import PADDING, Ints
 
@@ -111,7 +111,7 @@ def cheapest_matching(costs: Graph) -> Ints:
         raise ValueError("expected costs between 0 and 2³¹")
     prize = (int(dearest) + 1) * (count + 1)  # one more pair outweighs all costs
     rows = _Side(count, lambda: edges, prize)
-    columns = _Side(width, lambda: transposed(edges, width), prize)
+    columns = _Side(width, lambda: rows_of(costs.T), prize)
     step, fine = prize, max(1, int(dearest) // _SHRINK)
     while step > 1:
         step = max(1, step // _SHRINK)

@@ -15,7 +15,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rerank.kernels.blocks import blas_threads, by_rows, map_apart, map_blocks
+from rerank.kernels.blocks import blas_threads, by_rows, map_blocks
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.rows import descending, take_rows
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
@@ -145,10 +145,6 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
         tiles.sort(key=lambda tile: tile[1] - tile[0])
     locks, buffer = {top: threading.Lock() for top in tops}, Scratch(side**2, np.float32)
 
-    def writes(tile: tuple[int, int]) -> list[int]:
-        """The runs of our queries that a tile offers to, in the order of locking."""
-        return sorted(locks.keys() & (tile if same else tile[:1]))
-
     @lru_cache(len(tops) + 8)
     def screened(of_gallery: bool, start: int) -> Array:
         return (gallery if of_gallery else queries).screened(slice(start, start + side))
@@ -158,7 +154,7 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
         a, b = screened(same, top) * np.float32(-2), screened(True, left)
         products = np.matmul(a, b.T, out=buffer.array[: len(a) * len(b)].reshape(len(a), len(b)))
         mirrored = same and top != left
-        ours = writes(tile)
+        ours = sorted(locks.keys() & (tile if same else [top]))  # whose candidates it changes
         rows_at, columns_at = (at - rows.start if at in ours else count for at in (top, left))
         with ExitStack() as stack:
             for start in ours:
@@ -171,7 +167,7 @@ def _candidates(queries: Points, gallery: Points, rows: slice, keep: int) -> Int
         found.sort(axis=1)
         return found[:, :keep]
 
-    map_apart(screen, tiles, writes)
+    map_blocks(lambda block: screen(tiles[block.start]), (len(tiles), 1), cells=1)
     return by_rows(best, keys, counts, out=keys[:, :keep])
 
 

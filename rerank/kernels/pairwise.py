@@ -1,11 +1,9 @@
-"""Square tables over one query's candidates: who is ahead of whom, and orders that follow."""
+"""Square tables over one query's candidates: who is ahead of whom, directly or by a path."""
 
 import numpy as np
 
 from rerank.kernels.jit import helper, kernel
-from rerank.kernels.types import Array, Bools, Floats, Ints, Items
-
-_NOISE = 1e-7  # a sum of margins that is smaller than this is a tie
+from rerank.kernels.types import Array, Bools, Floats, Items
 
 
 @kernel
@@ -79,93 +77,8 @@ def widest_paths(margins: Floats) -> Items:
     return widths
 
 
-@kernel
-def _best_order(margins: Floats, scratch_gains: Floats, scratch_heads: Array, out: Ints) -> None:
-    """For every subset, find the member to put first, given the best orders of smaller ones."""
-    count = len(margins)
-    scratch_gains[0] = 0
-    for subset in range(1, 1 << count):
-        best = -np.inf
-        for head in range(count):
-            if subset >> head & 1:
-                gain = scratch_gains[subset ^ (1 << head)]
-                for other in range(count):
-                    gain += margins[head, other] * (subset >> other & 1)
-                if gain > best + _NOISE:
-                    best, scratch_heads[subset] = gain, head
-        scratch_gains[subset] = best
-    left = (1 << count) - 1
-    for place in range(count):
-        out[place] = scratch_heads[left]
-        left ^= 1 << out[place]
-
-
-@kernel
-def _improve(margins: Floats, out: Ints) -> None:
-    """Move one candidate at a time to its best place, until no move gains anything."""
-    moved = True
-    while moved:
-        moved = False
-        for start in range(len(out)):
-            mover, target, best = out[start], start, 0.0
-            for step in (-1, 1):
-                gain, place = 0.0, start + step
-                while 0 <= place < len(out):
-                    gain -= step * margins[mover, out[place]]
-                    if gain > best + _NOISE:
-                        best, target = gain, place
-                    place += step
-            if target == start:  # neighbours that tie go into the order of ties
-                while target and out[target - 1] > mover and margins[mover, out[target - 1]] == 0:
-                    target -= 1
-            step = 1 if target > start else -1
-            for place in range(start, target, step):
-                out[place] = out[place + step]
-            out[target] = mover
-            moved |= target != start
-
-
-def kemeny_order(margins: Floats, exact: int) -> Ints:
-    """An order that goes against as little of the margins as it can.
-
-    Some best order keeps each strongly connected component of the wins together. Components of up
-    to `exact` candidates are solved exactly, and larger ones by local search.
-    """
-    wins = margins > 0
-    reaches = (wins | np.eye(len(wins), dtype=bool)).view(np.uint8)
-    _reachable(reaches[0].copy(), reaches)
-    component = (reaches & reaches.T).argmax(axis=1)
-    # Whatever reaches a component reaches those after it too, so this count sorts them.
-    order = np.lexsort((-wins.sum(axis=1), component, reaches.sum(axis=0)))
-    sizes = np.bincount(component)
-    for label in np.flatnonzero((sizes > 1) & (sizes <= exact)):
-        members, subsets = np.flatnonzero(component == label), 1 << sizes[label]
-        best, among = np.empty_like(members), margins[np.ix_(members, members)]
-        _best_order(among, np.empty(subsets), np.empty(subsets, np.int8), best)
-        order[component[order] == label] = members[best]
-    _improve(margins, order)
-    return order
-
-
-@kernel
-def _distil(outranks: Bools, scratch_leads: Ints, out: Ints) -> None:
-    left, stage = len(out), 0
-    while left:
-        stage, best = stage + 1, -len(out)
-        for a in range(len(out)):
-            if out[a] == 0:
-                best = max(best, scratch_leads[a])
-        for a in range(len(out)):
-            if out[a] == 0 and scratch_leads[a] == best:
-                out[a], left = stage, left - 1
-        for a in range(len(out)):
-            if out[a] == stage:
-                for b in range(len(out)):
-                    scratch_leads[b] += np.int64(outranks[a, b]) - np.int64(outranks[b, a])
-
-
-def distillation(outranks: Bools) -> Ints:
-    """Each candidate's class, from 1: the best of those left, by outranking less outranked."""
-    classes = np.zeros(len(outranks), np.int64)
-    _distil(outranks, outranks.sum(axis=1) - outranks.sum(axis=0), classes)
-    return classes
+def reaches(wins: Bools) -> Bools:
+    """At [a, b]: whether a is b, or a path of wins leads from a to b."""
+    paths = wins | np.eye(len(wins), dtype=bool)
+    _reachable(np.empty(len(wins), np.uint8), paths.view(np.uint8))
+    return paths

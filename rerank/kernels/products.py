@@ -6,19 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
-from rerank.kernels.blocks import map_blocks
-from rerank.kernels.graphs import (
-    KERNEL_CELLS,
-    Graph,
-    Rows,
-    Sparse,
-    as_graph,
-    check_fit,
-    column_counts,
-    rows_of,
-)
+from rerank.kernels.blocks import map_blocks, stream_blocks
+from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, Sparse, check_fit, from_rows, rows_of
 from rerank.kernels.jit import Scratch, helper, kernel
-from rerank.kernels.parts import Part, joined, room_for
+from rerank.kernels.rows import Growing
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
 from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 
@@ -109,7 +100,7 @@ def _check(left: Sparse, right: Sparse, items: Items) -> None:
 def _lengths(graph: Sparse) -> Ints:
     """How many edges each row has, without transposing."""
     if graph.format == "csc":
-        return column_counts(graph.indices.astype(np.int32, copy=False), graph.shape[0])
+        return np.bincount(graph.indices, minlength=graph.shape[0])
     return np.asarray(np.diff(graph.tocsr().indptr), np.int64)
 
 
@@ -124,7 +115,7 @@ def sampled_product(
     work = int(_lengths(left.T) @ _lengths(right))
     by_pairs = work * right.shape[1] > items.size * right.nnz
     if by_pairs:  # on average; the items that are actually listed decide
-        listings = column_counts(items.reshape(-1) + 1, right.shape[1] + 1)[1:]
+        listings = np.bincount(items.reshape(-1) + 1, minlength=right.shape[1] + 1)[1:]
         by_pairs = int(listings @ _lengths(right.T)) < work
     a, b = rows_of(left), rows_of(right.T if by_pairs else right)
     multiply, code = _by_pairs if by_pairs else _by_rows, get_args(Operation).index(operation)
@@ -135,6 +126,11 @@ def sampled_product(
         KERNEL_CELLS,
     )
     return out
+
+
+def sample(graph: Sparse, items: Items) -> Array:
+    """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
+    return sampled_product(eye_array(graph.shape[0], format="csr"), graph.tocsr(), items)
 
 
 @kernel
@@ -220,20 +216,23 @@ def split_product(
     floors = np.broadcast_to(above, len(items)).astype(np.float64)
     sums, keys = Scratch(width + 1, np.float64), Scratch(2 * width + 1, np.int64)
 
-    def multiply(rows: slice) -> Part:
-        most = (rows.stop - rows.start) * room
+    def multiply(rows: slice) -> tuple[Ints, Items, Array]:
+        lengths = np.empty(rows.stop - rows.start, np.int64)
+        most = len(lengths) * room
         if room > _WIDE:  # no row can have more edges than the products that meet in it
             most = min(most, reach[a[1][a[0][rows.start] : a[0][rows.stop]]].sum())
-        lengths, columns, values = room_for(rows, most)
+        columns, values = np.empty(most + 1, np.int32), np.empty(most + 1, np.float32)
         outputs = listed[rows], lengths, columns, values
         how = room, excess, floors, code
         count = _split(a, b, items[rows], rows.start, *how, sums.array, keys.array, *outputs)
         return lengths, columns[:count], values[:count]
 
+    lengths, columns, values = edges = Growing(np.int64), Growing(np.int32), Growing(np.float32)
     cost = 512 if room == width else max(room, 512)
-    # Larger blocks cost less to hand over, as long as two dozen remain to share out.
-    cells = min(max(KERNEL_CELLS, len(items) * cost // 24), 4 * KERNEL_CELLS)
-    return listed, joined(multiply, (len(items), cost), cells, (len(items), width))
+    for block in stream_blocks(multiply, (len(items), cost), 2 * KERNEL_CELLS):
+        for so_far, more in zip(edges, block, strict=True):
+            so_far.add(more)
+    return listed, from_rows(lengths.view(), columns.view(), values.view(), width)
 
 
 def top_product(
@@ -251,7 +250,7 @@ def product(left: Sparse, right: Sparse) -> Graph:
 
 def strongest(graph: Sparse, keep: int) -> Graph:
     """Each row's `keep` largest edges. On a transposed graph, this keeps hubs from costing N²."""
-    rows = as_graph(rows_of(graph), graph.shape[1])
+    rows = Graph(graph, dtype=np.float32)
     if np.diff(rows.indptr).max(initial=0) <= keep:
         return rows
     return top_product(eye_array(graph.shape[0], format="csr"), rows, keep)

@@ -45,17 +45,19 @@ def _directions(points: Array, split: int) -> Array:
 
 
 def _fit(examples: Examples, gallery: Images, axes: int, epochs: int, encoder: str | None) -> Model:
+    from scipy.sparse import hstack
+
     documents = [words_and_pairs(text) for text in examples.texts]
     vocabulary = Vocabulary.of_texts(documents)
     vocabulary.weights[np.char.count(vocabulary.terms, " ") > 0] /= 2  # pairs repeat their words
     texts: list[Matrix] = [vocabulary.matrix(documents)]
     if encoder is not None:
         texts.append(unit(encode_texts(examples.texts, encoder)))
-    text_axes, x = principal_axes([block / spread(block) for block in texts], axes)
+    text_axes, x = principal_axes(hstack([block / spread(block) for block in texts], "csr"), axes)
 
     blocks = feature_blocks(examples.images, gallery) + tag_blocks(examples.images, gallery)
     known, candidates = side_by_side(blocks, 0.4)
-    image_axes, y = principal_axes([known], axes)
+    image_axes, y = principal_axes(known, axes)
 
     spaces = correlate(x, y, 256), contrast(x, y, 128, epochs)
     text_map, image_map = map(np.hstack, zip(*spaces, strict=True))

@@ -51,7 +51,7 @@ def _looks(known: Images, new: Images) -> list[tuple[Array, Array]]:
     """The longest features, if any, on half-whitened principal axes."""
     looks = []
     for old, fresh in feature_blocks(known, new)[:1]:
-        axes, rows = principal_axes([old], 256, passes=3)
+        axes, rows = principal_axes(old, 256, passes=3)
         axes /= np.sqrt(rows.std(axis=0) + 0.01 * rows.std() + 1e-12)
         looks.append((unit(old @ axes), unit(fresh @ axes)))
     return looks

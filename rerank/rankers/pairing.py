@@ -16,15 +16,18 @@ def correlate(x: Array, y: Array, dimensions: int) -> tuple[Array, Array]:
 
     Each direction is scaled by its correlation, so that weak ones count for little.
     """
+    from sklearn.cross_decomposition import PLSSVD
+
     x_scale, y_scale = (
         (variance + variance.sum() / len(x) + 1e-12) ** -0.5
         for variance in (x.var(axis=0), y.var(axis=0))
     )
-    covariance = x_scale[:, None] * (x.T @ y / len(x)) * y_scale
-    left, correlation, right = np.linalg.svd(covariance, full_matrices=False)
+    x, y = x * x_scale, y * y_scale  # whitened, so that covariances are correlations
+    found = PLSSVD(min(dimensions, *x.shape, y.shape[1]), scale=False).fit(x, y)
+    correlation = np.multiply(*found.transform(x, y)).mean(axis=0)
     return (
-        (x_scale[:, None] * left * correlation)[:, :dimensions],
-        (y_scale[:, None] * right.T * correlation)[:, :dimensions],
+        np.asarray(x_scale[:, None] * found.x_weights_ * correlation, x.dtype),
+        np.asarray(y_scale[:, None] * found.y_weights_ * correlation, y.dtype),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank import Images
 from rerank.rankers.words import Vocabulary
-from rerank.toolbox import Array, map_blocks, threads, unit
+from rerank.toolbox import Array, blas_threads, map_blocks, threads, unit
 
 Matrix = Any
 """Dense or sparse."""
@@ -20,27 +20,20 @@ def spread(rows: Matrix) -> float:
     return float(np.sqrt(variance)) if variance > 1e-6 else 1.0
 
 
-def principal_axes(blocks: Sequence[Matrix], count: int, passes: int = 2) -> tuple[Array, Array]:
-    """The main axes of the blocks laid side by side, and the centred rows' coordinates on them.
+def principal_axes(rows: Matrix, count: int, passes: int = 2) -> tuple[Array, Array]:
+    """The main axes of the rows, and the centred rows' coordinates on them.
 
-    Randomised subspace iteration (Halko, Martinsson and Tropp, 2011), linear in the rows.
+    PCA of a sparse matrix is slow, so a randomised search first finds the space that they span.
     """
-    ends = np.cumsum([block.shape[1] for block in blocks])
-    count = min(count, int(ends[-1]), blocks[0].shape[0])
-    rows = np.random.default_rng(0).standard_normal((blocks[0].shape[0], count), dtype=np.float32)
-    rows -= rows.mean(axis=0)
-    for _ in range(passes):
-        axes = np.vstack([block.T @ rows for block in blocks])
-        precise = axes.astype(float)
-        gram = precise.T @ precise
-        gram += (1e-10 * gram.trace() + 1e-30) * np.eye(count)  # silences empty directions
-        upright = np.linalg.inv(np.linalg.cholesky(gram).T).astype(np.float32)
-        parts = zip(blocks, np.split(axes, ends[:-1]), strict=True)
-        rows = np.asarray(sum(block @ part for block, part in parts))
-        rows = (rows - rows.mean(axis=0)) @ upright
-    turn = np.linalg.eigh(rows.T @ rows)[1][:, ::-1]
-    turn = turn * np.sign(turn[abs(turn).argmax(axis=0), np.arange(count)])  # signs are arbitrary
-    return axes @ (upright @ turn), rows @ turn
+    from sklearn.decomposition import PCA
+    from sklearn.utils.extmath import randomized_range_finder
+
+    with blas_threads():  # again, for the library that has just been loaded
+        size = min(count, *rows.shape)
+        basis = randomized_range_finder(rows.T, size=size, n_iter=passes - 1, random_state=0)
+        with np.errstate(invalid="ignore"):  # rows that are all alike have no variance to share
+            pca = PCA(svd_solver="covariance_eigh").fit(within := rows @ basis)
+        return basis @ pca.components_.T, pca.transform(within)
 
 
 def _standardised(known: Array, new: Array) -> tuple[Array, Array]:
@@ -66,11 +59,10 @@ def tag_blocks(known: Images, new: Images) -> list[tuple[Array, Array]]:
     if known.tags is None or new.tags is None:
         return []
     vocabulary = Vocabulary.of(known.tags, most=2000)
-    return [
-        _standardised(
-            *(np.sign(vocabulary.matrix(tags).toarray()) for tags in (known.tags, new.tags))
-        )
-    ]
+    if len(vocabulary.terms) == 0:
+        return []
+    old, fresh = (np.sign(vocabulary.matrix(tags).toarray()) for tags in (known.tags, new.tags))
+    return [_standardised(old, fresh)]
 
 
 def side_by_side(blocks: Sequence[tuple[Array, Array]], others: float) -> tuple[Array, Array]:

@@ -5,15 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from rerank import RerankError
 from rerank.toolbox import Array, unit
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _IRREGULAR = {
     "children": "child",
@@ -59,12 +56,19 @@ class Vocabulary:
     @classmethod
     def of(cls, documents: Sequence[Iterable[str]], *, least: int = 1, most: int = 10_000) -> Self:
         """The `most` common terms in at least `least` documents, weighted by smoothed IDF."""
-        counts = Counter(term for document in documents for term in set(document))
-        # Arrays of text are as wide as their longest entry, so absurdly long terms stay out.
-        usable = (term for term, count in counts.items() if count >= least and len(term) <= 60)
-        terms = sorted(usable, key=lambda term: (-counts[term], term))[:most]
-        frequency = np.array([counts[term] for term in terms], float)
-        return cls(np.array(terms, str), 1 + np.log((1 + len(documents)) / (1 + frequency)))
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        def distinct(document: Iterable[str]) -> set[str]:
+            # Arrays of text are as wide as their longest entry, so absurdly long terms stay out.
+            return {term for term in document if len(term) <= 60}
+
+        try:
+            found = TfidfVectorizer(analyzer=distinct, min_df=least, max_features=most).fit(
+                documents
+            )
+        except ValueError:  # no term is left
+            return cls(np.array([], str), np.array([]))
+        return cls(found.get_feature_names_out().astype(str), found.idf_)
 
     @classmethod
     def of_texts(cls, documents: Sequence[Iterable[str]]) -> Self:
@@ -84,10 +88,11 @@ class Vocabulary:
         """The documents' vectors times a table with a row for each term."""
         return np.array([values @ table[columns] for columns, values in map(self.bag, documents)])
 
-    def matrix(self, documents: Iterable[Iterable[str]]) -> "csr_array[Any, tuple[int, int]]":
+    def matrix(self, documents: Iterable[Iterable[str]]) -> Any:
+        """The documents' vectors, as rows. This is for fitting, and loads scikit-learn."""
         from scipy.sparse import csr_array
+        from sklearn.feature_extraction.text import CountVectorizer
+        from sklearn.preprocessing import normalize
 
-        columns, values = zip(*map(self.bag, documents), strict=True)
-        starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-        parts = np.concatenate(values, dtype=np.float32), np.concatenate(columns), starts
-        return csr_array(parts, shape=(len(columns), len(self.terms)))
+        counts = CountVectorizer(analyzer=list, vocabulary=self._columns).transform(documents)
+        return csr_array(normalize(counts.sqrt().multiply(self.weights)), dtype=np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank import Count, Ranking, reranker
-from rerank.toolbox import ABSENT, by_rows
+from rerank.toolbox import ABSENT
 from rerank.toolbox.graphs import (
     column_sums,
     localised,
@@ -58,4 +58,4 @@ def bfstree(ranking: Ranking, *, k: Count = 20) -> Ranking:
     left = scaled(strongest(scaled(outward, columns=scale), _STRONGEST), columns=scale)
     score = sampled_product(left, inward, items)
     totals = column_sums(neighbour_graph(ranking, score)).astype(np.float32)
-    return ranking.reorder(by_rows(lambda s, j: s / (1 + totals[j]), score, items), as_scores=True)
+    return ranking.reorder(score / (1 + totals[items]), as_scores=True)

@@ -20,7 +20,6 @@ from rerank.toolbox.graphs import (
     sampled_product,
     split_product,
     strongest,
-    summed,
     tamed,
     top_product,
 )
@@ -36,7 +35,7 @@ def _diffused(ranking: Ranking, near: Graph, confident: Graph, mu: float) -> Gra
     step, alpha = normalise_symmetric(affinity), 1 / (1 + mu)
     for _ in range(_STEPS):
         walked = top_product(alpha / 2 * step, affinity, _WIDEST)
-        affinity = strongest(summed([walked, walked.T, (1 - alpha) * identity(ranking)]), _WIDEST)
+        affinity = strongest(walked + walked.T + (1 - alpha) * identity(ranking), _WIDEST)
     return affinity
 
 

@@ -5,18 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Count, Ranking, fuser, reranker
+from rerank.rerankers.context_images import context_votes
 from rerank.toolbox import PADDING, Array, by_mean_rank, followed_by, starting_distances
 from rerank.toolbox.graphs import (
-    Graph,
-    context_votes,
     localised,
     neighbour_graph,
-    paired,
     rescore,
     reverse_values,
     strongest,
     summed,
-    top_product,
 )
 
 _HEAD = 400  # votes move a few hundred items of a list at most
@@ -27,13 +24,6 @@ def _closeness(ranking: Ranking, distances: Array) -> Array:
     """1 − distance, on a scale at whose end the items beyond a list stand."""
     farthest = distances.max(where=ranking.items != PADDING, initial=1e-30)
     return np.asarray(1 - distances * np.float32(ranking.depth / (ranking.depth + 1) / farthest))
-
-
-def _votes(ranking: Ranking, closeness: Array, k: int, side: int) -> Graph:
-    top = ranking.items[:, :side]
-    ballots = context_votes(top, neighbour_graph(ranking, closeness), k)
-    receivers = neighbour_graph(Ranking(top.reshape(-1, 1), n_items=len(top), collection=False))
-    return top_product(receivers.T, ballots, _HEAD)
 
 
 def _rounds(
@@ -50,10 +40,15 @@ def _rounds(
     whole, closeness = ranking.carry(closeness)
     head, closeness = whole.cut(_HEAD), closeness[:, :_REMEMBERED]
     for _ in range(t):
-        votes = summed([_votes(voter, near, k, side) for voter, near in voters])
+        votes = summed(
+            [
+                strongest(context_votes(voter, neighbour_graph(voter, near), k, side), _HEAD)
+                for voter, near in voters
+            ]
+        )
         votes.data /= 1 + votes.data
-        graph = paired(votes, neighbour_graph(head, closeness / 2), "maximum")
-        head, scores = rescore(head, strongest(paired(graph, graph.T, "maximum"), _HEAD)).unscored()
+        graph = votes.maximum(neighbour_graph(head, closeness / 2))
+        head, scores = rescore(head, strongest(graph.maximum(graph.T), _HEAD)).unscored()
         closeness = scores[:, :_REMEMBERED].clip(0)
         closeness[:, 0] = 1
         voters = [(head, closeness)]
@@ -67,8 +62,10 @@ def contextrr(
 ) -> Ranking:
     """Picture the distances between two neighbours' lists, and let the dark pixels vote.
 
-    Pedronette and Torres, CIARP 2010. Each picture is thresholded and smoothed. A pixel that stays
-    near votes for its two items, and the new distance is 2 / (1 + votes).
+    Pedronette and Torres, CIARP 2010. Closeness starts as 1 − rank × c, where c makes the last rank
+    1 / (depth + 1). Each picture is thresholded and smoothed, and the pixels that stay near vote
+    for their items. A pair's new closeness is votes / (1 + votes) or half its old one, whichever
+    is more, in the better of its two directions.
 
     MAP is up to 0.04 above UDLF's, since only each item's 100 nearest distances are remembered.
 
@@ -93,6 +90,10 @@ def fuse_contextrr(
     distances: bool = False,
 ) -> Ranking:
     """All inputs vote in the first round of ContextRR.
+
+    Each votes with its own lists and distances, and the votes are summed. The lists that they
+    reorder are the union, sorted by the geometric mean of 1 + rank; that mean, less 1, takes the
+    place of the rank in the old closeness. Later rounds are the re-ranker's.
 
     MAP is up to 0.04 above UDLF's: as in the re-ranker, and because pairs without votes follow the
     mean of all inputs, and not the last one alone.

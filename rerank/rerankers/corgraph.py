@@ -1,37 +1,34 @@
 """The correlation graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from rerank import Between, Count, Ranking, RerankError, Share, fuser, reranker
+from rerank.rerankers.nested_components import nested_components, shared_levels
 from rerank.toolbox import (
     PADDING,
     Array,
     Floats,
     Items,
     by_rows,
-    map_blocks,
     pooled,
     starting_distances,
     take_rows,
 )
 from rerank.toolbox.graphs import (
     Graph,
-    Sparse,
     column_sums,
     extend,
     localised,
     neighbour_graph,
-    nested_components,
     rank_biased_overlap,
     row_sums,
     sample,
     sampled_product,
     scaled,
-    shared_levels,
     split_product,
     strongest,
     summed,
@@ -42,111 +39,73 @@ Correlation = Literal["pearson", "rbo"]
 Step = Annotated[float, Between(0.001, 1)]
 
 
-def _pearson(ranking: Ranking, make_closeness: Callable[[], Graph], k: int) -> Array:
+def _pearson(ranking: Ranking, closeness: Graph, k: int) -> Array:
     """For each listed pair, the correlation of their closeness to the items in either's top k.
 
-    A sum over that union is one over the first item's top, plus one over the rest of the second's.
-    The work is in place, since each array is as large as the input.
+    An item's sum over that union is one over its own top (`inner`), plus one over those of the
+    rest (`outer`) that are in the other's top.
     """
     items, top = ranking.items, neighbour_graph(ranking.cut(k))
-    closeness = make_closeness()
     inner = neighbour_graph(ranking, sample(closeness, items[:, :k]))
-    outer = summed([closeness, -inner])
-    del closeness
-    sizes, common = np.diff(top.indptr).astype(np.float32), sampled_product(top, top.T, items)
-    count = by_rows(
-        lambda own, theirs, both: (own[:, None] + sizes.take(theirs) - both).clip(1),
-        sizes,
-        items,
-        common,
-        out=np.empty(items.shape, np.min_scalar_type(2 * k)),
-    )
-    del common
-    sums, squares = (row_sums(inner, squared).astype(np.float32) for squared in (False, True))
+    outer = closeness - inner
+    sizes = np.diff(top.indptr).astype(np.float32)
+    count = (sizes[:, None] + sizes[items] - sampled_product(top, top.T, items)).clip(1)
 
-    def moments(left: Sparse, right: Sparse, at: Array) -> tuple[Array, Array]:
-        """One side's sum over the union, divided by √count, and its spread there."""
-        total = sampled_product(left, right, items)
-        outer.data **= 2
-        spread = sampled_product(left, right, items)
-        np.sqrt(outer.data, out=outer.data)
+    def sums(squares: bool) -> tuple[Array, Array]:
+        """Over each pair's union: the query's sum, and the listed item's."""
+        own, rest = row_sums(inner, squares).astype(np.float32), outer * outer if squares else outer
+        query = own[:, None] + sampled_product(rest, top.T, items)
+        return query, own[items] + sampled_product(top, rest.T, items)
 
-        def finish(rows: slice) -> None:
-            total[rows] += sums.take(at[rows])
-            total[rows] /= np.sqrt(count[rows], dtype=np.float32)
-            variance = spread[rows] + squares.take(at[rows]) - total[rows] ** 2
-            spread[rows] = np.sqrt(variance.clip(1e-12))
+    (x, y), (xx, yy) = sums(squares=False), sums(squares=True)
+    xy = sampled_product(inner, closeness.T, items) + sampled_product(outer, inner.T, items)
 
-        map_blocks(finish, items.shape)
-        return total, spread
+    def correlation(n: Array, x: Array, y: Array, xx: Array, yy: Array, xy: Array) -> Array:
+        variances = (xx - x * x / n).clip(1e-12) * (yy - y * y / n).clip(1e-12)
+        return np.asarray((xy - x * y / n) / np.sqrt(variances))
 
-    means, spreads = moments(top, outer.T, items)
-    own_means, own_spreads = moments(outer, top.T, items[:, :1])
-    means *= own_means
-    spreads *= own_spreads
-    del own_means, own_spreads
-    covariance = np.negative(means, out=means)
-    for left, right in ((inner, outer), (outer, inner), (inner, inner)):
-        by_rows(np.add, covariance, sampled_product(left, right.T, items), out=covariance)
-    covariance /= spreads
-    return covariance
+    return by_rows(correlation, count, x, y, xx, yy, xy, out=xy)
 
 
-def _overlap_sums(weights: Array, heights: Array, ranking: Ranking) -> Array:
-    """For each item j: the sum over queries q and items x of min(weight(q, j), weight(q, x))."""
-    steps = np.diff(weights, prepend=0)
+def _shared_link_totals(ranking: Ranking, heights: Array, gains: Array) -> Floats:
+    """The column sums of Σ θ GᵀG: each link into an item counts all links of the same query."""
 
-    def within_lists(heights: Array) -> Array:
-        reaching = np.cumsum(tallies(heights, len(weights))[:, ::-1], axis=1)[:, ::-1]
-        return np.asarray(take_rows(np.cumsum(reaching * steps, axis=1), heights), np.float32)
+    def by_link(heights: Array) -> Array:
+        links = np.cumsum(tallies(heights, len(gains))[:, ::-1], axis=1)[:, ::-1]  # at each level
+        totals = np.cumsum(links * np.diff(gains, prepend=0), axis=1)
+        return take_rows(totals.astype(np.float32), heights)
 
-    return column_sums(neighbour_graph(ranking, by_rows(within_lists, heights)))
+    return column_sums(neighbour_graph(ranking, by_rows(by_link, heights)))
 
 
-def _components(labels: Items, weights: Array) -> tuple[Floats, Graph]:
-    """For each item, the weighted sizes of its components; and the graph of items × components.
+def _memberships(labels: Items, gains: Array) -> tuple[Floats, Graph]:
+    """The column sums of Σ θ C, and the graph from items to the distinct components that hold them.
 
-    An edge weighs all the thresholds up to the one at which its component splits.
+    An edge weighs what two items gain by staying together until that component splits.
     """
-    count, levels = labels.shape
-    sizes = by_rows(lambda rows: take_rows(tallies(rows, count), rows), labels.T).T
-
-    def splits(block: slice) -> tuple[Array, ...]:
-        own = np.ascontiguousarray(sizes[block])
-        item, level = np.divmod(np.flatnonzero((own > 1) & (np.diff(own, append=0) != 0)), levels)
-        label, lengths = labels[block][item, level], np.bincount(item, minlength=len(own))
-        name = label * np.int64(levels) + level
-        total = np.einsum("ij,j->i", own, np.diff(weights))
-        return total, lengths, weights[level + 1], name, name[label == item + block.start]
-
-    parts = map_blocks(splits, labels.shape, 1 << 18)
-    totals, lengths, values, names, distinct = map(np.concatenate, zip(*parts, strict=True))
-    edges = values, by_rows(distinct.searchsorted, names), np.append(0, np.cumsum(lengths))
-    return totals, csr_array(edges, shape=(count, max(1, len(distinct))))
+    sizes = np.stack([np.bincount(level).astype(np.int32)[level] for level in labels.T], axis=1)
+    item, level = np.nonzero((sizes > 1) & (np.diff(sizes, append=0) != 0))
+    _, component = np.unique(level * len(labels) + labels[item, level], return_inverse=True)
+    shape = len(labels), component.max(initial=0) + 1
+    return sizes @ np.diff(gains), csr_array((gains[level + 1], (item, component)), shape)
 
 
 def _by_thresholds(ranking: Ranking, heights: Array, thresholds: Floats) -> Ranking:
-    """Sum θ (G + GᵀG + same component) over the graph G of each threshold θ; normalise columns."""
-    items, weights = ranking.items, np.append(0, np.cumsum(thresholds)).astype(np.float32)
-    labels = nested_components(items, heights, len(thresholds))
-    totals, belongs = _components(labels, weights)
-    totals += _overlap_sums(weights, heights, ranking)
-    # An edge is in the graphs up to its height, so two edges are together up to the lower one.
-    graph = neighbour_graph(ranking, by_rows(weights.take, heights))
-    scale = (1 / (totals + column_sums(graph))).astype(np.float32)
-    listed, others = split_product(graph.T, graph, items, "minimum")
-    del graph
+    """Sort by Σ θ (G + GᵀG + C), with columns that sum to 1."""
+    # What holds at the lowest h thresholds earns gains[h].
+    items, gains = ranking.items, np.append(0, np.cumsum(thresholds)).astype(np.float32)
+    labels = nested_components(neighbour_graph(ranking, heights), len(thresholds))
+    totals, belongs = _memberships(labels, gains)
+    links = neighbour_graph(ranking, gains[heights])
+    totals += column_sums(links) + _shared_link_totals(ranking, heights, gains)
+    scale = (1 / totals).astype(np.float32)
 
-    def scored(overlap: Array, together: Array, item: Items, height: Array | int = 0) -> Array:
-        return np.asarray((overlap + weights.take(height) + weights.take(together)) * scale[item])
-
-    together = np.zeros(items.shape, np.int16)
-    together[items != PADDING] = shared_levels(labels, neighbour_graph(ranking))
-    by_rows(scored, listed, together, items, heights, out=listed)
-    by_rows(scored, others.data, shared_levels(labels, others), others.indices, out=others.data)
-    del together, labels
-    ranking, listed = extend(ranking, listed, others).unscored()
-    del others
+    # Two links hold together up to the lower one's height.
+    listed, others = split_product(links.T, links, items, "minimum")
+    listed += gains[heights]
+    listed[items != PADDING] += gains[shared_levels(labels, neighbour_graph(ranking))]
+    others.data += gains[shared_levels(labels, others)]
+    ranking, listed = extend(ranking, listed * scale[items], scaled(others, None, scale)).unscored()
 
     # Items may also enter by a shared component alone.
     members = strongest(scaled(belongs.sign().T, columns=scale), ranking.depth)
@@ -154,27 +113,32 @@ def _by_thresholds(ranking: Ranking, heights: Array, thresholds: Floats) -> Rank
     return extend(ranking, listed, mates)
 
 
+def _closeness(ranking: Ranking, distances: bool) -> Graph:
+    """How much nearer each listed item is than those beyond the lists."""
+    start = starting_distances(ranking, distances)
+    beyond = start[:, -1].max() * ranking.depth / max(1, ranking.depth - 1)
+    return neighbour_graph(ranking, beyond - start)
+
+
+def _thresholds(start: float, end: float, step: float) -> Floats:
+    if start >= end - 1e-9:
+        raise RerankError("corgraph: threshold_start must be below threshold_end.")
+    return np.arange(start, end - 1e-9, step)
+
+
 def _heights(
-    ranking: Ranking,
-    closeness: Callable[[], Graph],
-    k: int,
-    correlation: Correlation,
-    thresholds: Floats,
+    ranking: Ranking, closeness: Graph, k: int, correlation: Correlation, thresholds: Floats
 ) -> Array:
     """For each listed pair, how many thresholds its correlation reaches."""
-    if len(thresholds) == 0:
-        raise RerankError("corgraph: threshold_start must be below threshold_end.")
     if correlation == "rbo":
         alike, bars = rank_biased_overlap(ranking, k, 0.95, ranking.items), thresholds
     else:
         alike, bars = _pearson(ranking, closeness, k), 2 * thresholds - 1
-
-    def count(alike: Array, items: Items) -> Array:
-        reached = np.searchsorted(bars.astype(np.float32), alike, side="right")
-        reached[:, 0] = len(thresholds)
-        return np.where(items == PADDING, 0, reached).astype(np.int16)
-
-    return by_rows(count, alike, ranking.items)
+    bars = bars.astype(np.float32)
+    heights = by_rows(lambda rows: np.searchsorted(bars, rows, "right").astype(np.int16), alike)
+    heights[:, 0] = len(bars)
+    heights[ranking.items == PADDING] = 0
+    return heights
 
 
 @reranker(needs="collection")
@@ -191,8 +155,10 @@ def corgraph(
 ) -> Ranking:
     """Link items whose lists correlate, and reward the links and components that last longest.
 
-    Pedronette and Torres, Neurocomputing 2016. At each threshold θ, a pair gains θ for its own
-    link, for each item linked to both, and for sharing a strongly connected component.
+    Pedronette and Torres, Neurocomputing 2016. Two items' ranks are correlated over the union of
+    their top k, and G links the pairs whose (1 + correlation) / 2 reaches θ. With C joining the
+    items of each strongly connected component of G, the score is the sum over all thresholds of
+    θ (G + GᵀG + C), with columns that sum to 1.
 
     MAP is up to 0.04 above UDLF's, since items without a score keep their order.
 
@@ -204,16 +170,9 @@ def corgraph(
         threshold_inc: The step between thresholds.
         distances: Whether to start from the input's distances, if it has any, and not its ranks.
     """
-
-    def closeness() -> Graph:
-        start = starting_distances(ranking, distances)
-        beyond = start[:, -1].max() * ranking.depth / max(1, ranking.depth - 1)
-        return neighbour_graph(ranking, by_rows(lambda own: beyond - own, start))
-
-    thresholds = np.arange(threshold_start, threshold_end - 1e-9, threshold_inc)
-    return _by_thresholds(
-        ranking, _heights(ranking, closeness, k, correlation, thresholds), thresholds
-    )
+    thresholds = _thresholds(threshold_start, threshold_end, threshold_inc)
+    heights = _heights(ranking, _closeness(ranking, distances), k, correlation, thresholds)
+    return _by_thresholds(ranking, heights, thresholds)
 
 
 @fuser(name="corgraph", needs=("collection", "equal depths"))
@@ -229,21 +188,21 @@ def fuse_corgraph(
 ) -> Ranking:
     """Multiply the inputs' ranks, each the mean of both directions, and run CorGraph on that.
 
+    With ranks from 0, and the depth for an absent item, an input's distance is 1 + the mean of
+    rank^e and reverse rank^e, where e = 1 − k / depth, or at least 0.1. The union is sorted by the
+    product of these distances, which is also what CorGraph then correlates.
+
     MAP is up to 0.04 above UDLF's, which takes the worse direction and an exponent that hangs on
-    item numbers. Here it is that exponent's mean, 1 − k / depth.
+    item numbers; e is that exponent's mean.
     """
     depth = rankings[0].depth
-    ranks = np.arange(depth + 1.0) ** max(1 - k / depth, 0.1)
-    logs = []
-    for ranking in rankings:
-        lead = neighbour_graph(ranking, (ranks[-1] - ranks[:-1]) / (2 + 2 * ranks[-1]))
-        logs.append((-(lead + lead.T)).log1p())  # of the distance, as a share of the greatest
-    nearness = -summed(logs)
+    thresholds = _thresholds(threshold_start, threshold_end, threshold_inc)
+    powers = np.arange(depth + 1.0) ** max(1 - k / depth, 0.1)
+    # Distances are shares of the greatest, so that the logarithm of an absent pair's is 0.
+    leads = (powers[-1] - powers[:-1]) / (2 + 2 * powers[-1])
+    one_way = (neighbour_graph(ranking, leads) for ranking in rankings)
+    logs = summed([(-(lead + lead.T)).log1p() for lead in one_way])
     union = pooled(rankings)
-    fused = union.reorder(sample(nearness, union.items)).cut(depth)
-
-    def closeness() -> Graph:
-        return strongest(-(-nearness).expm1(), 2 * len(rankings) * depth)
-
-    thresholds = np.arange(threshold_start, threshold_end - 1e-9, threshold_inc)
+    fused = union.reorder(-sample(logs, union.items)).cut(depth)
+    closeness = strongest(-logs.expm1(), 2 * len(rankings) * depth)
     return _by_thresholds(fused, _heights(fused, closeness, k, correlation, thresholds), thresholds)

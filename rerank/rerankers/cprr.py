@@ -5,28 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Count, Ranking, fuser, reranker
-from rerank.toolbox import Array, Items, by_rows, pooled
-from rerank.toolbox.graphs import (
-    localised,
-    mutual_ranks,
-    neighbour_graph,
-    sampled_product,
-    scaled,
-    stacked,
-    tamed,
-)
+from rerank.toolbox import Array, Items, pooled
+from rerank.toolbox.graphs import localised, mutual_ranks, neighbour_graph, sampled_product, tamed
 
 
 def _references(ranking: Ranking, k: int, items: Items) -> Array:
-    """How strongly two items are listed together, plus how strongly they list the same others."""
+    """BᵀB + B₀B₀ᵀ, between each query and these items."""
     weights = k - np.arange(min(k, ranking.depth))
     near = neighbour_graph(ranking, weights)
-    back = scaled(neighbour_graph(ranking, weights * (weights < k)).T)
-    both, cut = stacked([near, back]), tamed(back, ranking)  # one product then gives the sum
-    scores = sampled_product(both.T, both if cut.nnz == back.nnz else stacked([near, cut]), items)
-    if k * k * (len(ranking) + k) >= 2**28:
-        return scores
-    return by_rows(np.asarray, scores, out=scores.view(np.int32))  # whole numbers sort faster
+    others = neighbour_graph(ranking, weights * (weights < k))
+    score = sampled_product(near.T, near, items)
+    score += sampled_product(others, tamed(others.T, ranking), items)
+    return score
 
 
 def _rounds(ranking: Ranking, k: int, count: int) -> Ranking:
@@ -55,6 +45,10 @@ def cprr(ranking: Ranking, *, k: Count = 20, t: Count = 2) -> Ranking:
 @localised
 def fuse_cprr(rankings: Sequence[Ranking], *, k: Count = 20, t: Count = 2) -> Ranking:
     """Sum the inputs' CPRR scores, then run two more rounds.
+
+    Each input goes through CPRR, and A is the sum of their last rounds' scores. The union of the
+    results is sorted by A, and cut to their depth. The next round sorts it by its own CPRR score
+    plus A, and the last by that score alone, or with A again if k is over half the depth.
 
     MAP is up to 0.06 above UDLF's, which leaves scores of earlier steps in the sum and gives all
     ties to the first input.

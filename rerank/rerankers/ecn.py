@@ -12,7 +12,6 @@ from rerank.toolbox.graphs import (
     product,
     split_product,
     stacked,
-    summed,
     tamed,
 )
 
@@ -33,7 +32,7 @@ def ecn(ranking: Ranking, *, k: Count = 25, t: Count = 3, q: Count = 8) -> Ranki
     ranks = np.arange(ranking.depth)
     lists = neighbour_graph(ranking, k - ranks[:k])
     first, second = (neighbour_graph(ranking, ranks[: size + 1] > 0) for size in (t, q))
-    expanded = product(product(first, summed([identity(ranking), second])), lists)
+    expanded = product(product(first, identity(ranking) + second), lists)
     left = hstack([expanded, lists], format="csr")
     right = stacked([tamed(lists.T, ranking), tamed(expanded.T, ranking)])
     return extend(ranking, *split_product(left, right, ranking.items))

@@ -9,7 +9,6 @@ from rerank.toolbox.graphs import (
     neighbour_graph,
     normalise_lengths,
     split_product,
-    summed,
     tamed,
     top_product,
 )
@@ -32,7 +31,6 @@ def gnn(ranking: Ranking, *, k1: Count = 26, k2: Count = 7, layers: Count = 2) -
     described = neighbour_graph(ranking.cut(k1))
     passing = neighbour_graph(ranking, 1 / np.arange(1, min(k2, ranking.depth) + 1))
     for _ in range(layers):
-        described = normalise_lengths(
-            top_product(passing, tamed(summed([described, described.T]), ranking), 4 * k1)
-        )
+        both_ways = tamed(described + described.T, ranking)
+        described = normalise_lengths(top_product(passing, both_ways, 4 * k1))
     return extend(ranking, *split_product(described, tamed(described.T, ranking), ranking.items))

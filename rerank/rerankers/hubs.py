@@ -3,16 +3,7 @@
 import numpy as np
 
 from rerank import Count, Positive, Ranking, RerankError, Share, reranker
-from rerank.toolbox import (
-    PADDING,
-    Array,
-    Floats,
-    best_per_item,
-    by_rows,
-    finite_scores,
-    map_blocks,
-    temperature_unit,
-)
+from rerank.toolbox import PADDING, Floats, best_per_item, finite_scores, temperature_unit
 
 
 def _judges(ranking: Ranking, bank: Ranking | None) -> Ranking:
@@ -22,18 +13,6 @@ def _judges(ranking: Ranking, bank: Ranking | None) -> Ranking:
     ):
         raise RerankError("the bank needs scores of the same kind as the input's.")
     return ranking if bank is None else bank
-
-
-def _marked_down(
-    ranking: Ranking, factor: float, by_item: Floats, by_query: Floats | float = 0
-) -> Ranking:
-    def corrected(scores: Floats, items: Array, own: Floats) -> Floats:
-        return factor * scores - own[:, None] - by_item.take(items)
-
-    own = np.broadcast_to(by_query, len(ranking))
-    return ranking.reorder(
-        by_rows(corrected, finite_scores(ranking), ranking.items, own), as_scores=True
-    )
 
 
 @reranker(needs="scores")
@@ -50,7 +29,7 @@ def nnn(
         bank: Other queries' lists over the same items, to use instead of the input's own.
     """
     bias = best_per_item(_judges(ranking, bank), k)
-    return _marked_down(ranking, 1, share * bias)
+    return ranking.reorder(finite_scores(ranking) - share * bias[ranking.items], as_scores=True)
 
 
 @reranker(needs="scores")
@@ -62,12 +41,10 @@ def csls(ranking: Ranking, *, k: Count = 10) -> Ranking:
     Args:
         k: How many best matches of the query, and of the item, count.
     """
-
-    def total(scores: Floats, items: Array) -> Floats:
-        return np.asarray(np.einsum("ij,ij->i", scores, items != PADDING))
-
-    own = by_rows(total, finite_scores(ranking)[:, :k], ranking.items[:, :k])
-    return _marked_down(ranking, 2, best_per_item(ranking, k), own / ranking.lengths.clip(1, k))
+    scores, items = finite_scores(ranking), ranking.items
+    own = (scores[:, :k] * (items[:, :k] != PADDING)).sum(axis=1) / ranking.lengths.clip(1, k)
+    theirs = best_per_item(ranking, k)
+    return ranking.reorder(2 * scores - own[:, None] - theirs[items], as_scores=True)
 
 
 @reranker(needs="scores")
@@ -85,18 +62,13 @@ def inverted_softmax(
     """
     judges = _judges(ranking, bank)
     scale = temperature * temperature_unit(judges)
-    return _marked_down(ranking, 1 / scale, _log_sums(judges, scale))
+    logs = finite_scores(ranking) / scale - _log_sums(judges, scale)[ranking.items]
+    return ranking.reorder(logs, as_scores=True)
 
 
 def _log_sums(ranking: Ranking, scale: float) -> Floats:
     """Per item: the logarithm of the sum of exp(score / scale) over the queries."""
-    scores, peak = finite_scores(ranking), best_per_item(ranking, 1) / scale
-
-    def add(block: slice) -> Floats:
-        places = np.add(ranking.items[block], 1, dtype=np.intp).ravel()  # padding comes first
-        odds = np.exp(scores[block].ravel() / scale - peaks.take(places))
-        return np.asarray(np.bincount(places, odds, len(peaks))[1:])
-
-    peaks = np.append(np.inf, peak)
-    sums = np.sum(map_blocks(add, scores.shape, max(1 << 17, 8 * len(peaks))), axis=0)
-    return np.asarray(peak + np.log(sums.clip(1)))
+    listed, peaks = ranking.items != PADDING, best_per_item(ranking, 1) / scale
+    items = ranking.items[listed]
+    odds = np.exp(finite_scores(ranking)[listed] / scale - peaks[items])
+    return np.asarray(peaks + np.log(np.bincount(items, odds, len(peaks)).clip(1)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank import Count, Ranking, Share, reranker
-from rerank.toolbox import by_rows, relative_distances
+from rerank.toolbox import relative_distances
 from rerank.toolbox.graphs import (
     Graph,
     extend,
@@ -11,10 +11,8 @@ from rerank.toolbox.graphs import (
     mutual_graph,
     neighbour_graph,
     normalise_rows,
-    paired,
     product,
     split_product,
-    summed,
     tamed,
 )
 
@@ -22,9 +20,9 @@ from rerank.toolbox.graphs import (
 def expanded_neighbours(ranking: Ranking, k: int) -> Graph:
     """The k-reciprocal neighbours, plus the tighter circle of each that mostly lies among them."""
     wide, tight = (mutual_graph(ranking.cut(size + 1), 1) for size in (k, round(k / 2)))
-    shared = paired(product(wide, tight), wide, "product")
+    shared = product(wide, tight) * wide
     shared.data = (3 * shared.data > 2 * np.diff(tight.indptr)[shared.indices]).astype(np.float32)
-    members = summed([wide, product(shared, tight)])
+    members = wide + product(shared, tight)
     members.data[:] = 1
     return members
 
@@ -47,12 +45,7 @@ def k_reciprocal(
     closeness = 1 - relative_distances(ranking) ** 2
     members = expanded_neighbours(ranking, k1)
     # exp(−distance), up to a factor that leaves 1 for members beyond the list.
-    sets = summed(
-        [
-            members,
-            paired(members, neighbour_graph(ranking, by_rows(np.expm1, closeness)), "product"),
-        ]
-    )
+    sets = members + members * neighbour_graph(ranking, np.expm1(closeness))
     sets = product(normalise_rows(neighbour_graph(ranking.cut(k2))), normalise_rows(sets))
 
     shared, others = split_product(sets, tamed(sets.T, ranking), ranking.items, "minimum")

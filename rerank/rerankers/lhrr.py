@@ -25,11 +25,10 @@ from rerank.toolbox.graphs import (
 def _round(ranking: Ranking, k: int) -> tuple[Ranking, Floats]:
     """The new lists, and how much each item's hyperedge is trusted."""
     near = neighbour_graph(ranking, log_weights(k, ranking.depth))
-    members, degrees = best_edges(
-        summed([product(near, near), identity(ranking)]), 4 * min(k, ranking.depth), ranking
-    )
+    hyperedges = product(near, near) + identity(ranking)
+    members, degrees = best_edges(hyperedges, 4 * min(k, ranking.depth), ranking)
     edges, trust = neighbour_graph(ranking.with_items(members), degrees), degrees[:, :k].sum(axis=1)
-    holders = scaled(edges.T)
+    holders = edges.T.tocsr()
     score, others = split_product(holders, scaled(edges, trust), ranking.items)
     score += 1
     score *= sampled_product(edges, holders, ranking.items)
@@ -52,7 +51,8 @@ def lhrr(ranking: Ranking, *, k: Count = 18, t: Count = 2) -> Ranking:
     """Items are alike if they belong to the same hyperedges: neighbours and their neighbours.
 
     Pedronette, Valem, Almeida and Torres, TIP 2019. With W holding 1 − log_k(rank), H = WW + I, and
-    c the sum of each row's k largest, the score is (1 + Hᵀ diag(c) H) ∘ HHᵀ ∘ (HH)ᵀ.
+    c the sum of each row's k largest, lists are sorted by rank + reverse rank, then t times by
+    (1 + Hᵀ diag(c) H) ∘ HHᵀ ∘ (HH)ᵀ.
 
     MAP is up to 0.12 above UDLF's: a hyperedge keeps only its 4k strongest members, and items from
     beyond a list enter exactly where their score puts them, and only with a positive one.
@@ -68,6 +68,10 @@ def lhrr(ranking: Ranking, *, k: Count = 18, t: Count = 2) -> Ranking:
 @localised
 def fuse_lhrr(rankings: Sequence[Ranking], *, k: Count = 18, t: Count = 2) -> Ranking:
     """Run LHRR on each input, sum the ranks weighted by each list's trust, and run one more round.
+
+    V is the sum of (1 + c) log(depth + 2) / log(rank + 2) over the results, with ranks from 0 and
+    the query's c from the last round. The union is sorted by V and cut to the inputs' depth, and
+    then sorted by V − rank − reverse rank before the round.
 
     MAP is above UDLF's for the reasons that the re-ranker gives.
     """

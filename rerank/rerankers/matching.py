@@ -3,7 +3,7 @@
 import numpy as np
 
 from rerank import Count, Positive, Ranking, reranker
-from rerank.toolbox import Array, Floats, Items, by_rows, finite_scores, temperature_unit
+from rerank.toolbox import finite_scores, temperature_unit
 from rerank.toolbox.graphs import balance, cheapest_matching, neighbour_graph
 
 
@@ -18,19 +18,12 @@ def sinkhorn(ranking: Ranking, *, temperature: Positive = 0.1, iterations: Count
         temperature: As a share of the mean gap between a query's best score and its 20th.
         iterations: How often the two sides are balanced.
     """
-    scores, scale = finite_scores(ranking), temperature * temperature_unit(ranking)
-
-    def odds(scores: Floats) -> Array:
-        logits = (scores - scores[:, :1]) / scale
-        return np.exp(logits, dtype=np.float32) * (logits > -40)  # the rest weigh nothing
-
-    def balanced(scores: Floats, items: Items) -> Floats:
-        return (scores - scores[:, :1]) / scale + logs.take(items)
-
-    graph = neighbour_graph(ranking, by_rows(odds, scores))
-    logs = np.log(balance(graph, max(1, len(ranking) / ranking.n_items), iterations))
-    del graph
-    return ranking.reorder(by_rows(balanced, scores, ranking.items), as_scores=True)
+    scores = finite_scores(ranking)
+    logits = (scores - scores[:, :1]) / (temperature * temperature_unit(ranking))
+    odds = np.exp(logits, dtype=np.float32) * (logits > -40)  # the rest weigh nothing
+    share = max(1, len(ranking) / ranking.n_items)
+    factors = balance(neighbour_graph(ranking, odds), share, iterations)
+    return ranking.reorder(logits + np.log(factors)[ranking.items], as_scores=True)
 
 
 @reranker(needs="scores")
@@ -42,11 +35,8 @@ def assignment(ranking: Ranking) -> Ranking:
     """
     scores, lead = finite_scores(ranking), 2 * np.arange(ranking.depth)
     best, spread = scores[:, 0].max(), np.ptp(scores[:, [0, -1]]) or 1
-
-    def costs(scores: Floats) -> Array:
-        """Whole numbers that rise by at least 2, so that the earlier of tied items wins."""
-        whole = np.rint((best - scores) / spread * 2**23 + (1 - lead))
-        return np.add(np.maximum.accumulate(whole, axis=1), lead, dtype=np.float32)
-
-    matched = cheapest_matching(neighbour_graph(ranking, by_rows(costs, scores)))
-    return ranking.reorder(by_rows(np.equal, ranking.items, matched[:, None]))
+    # Costs are whole numbers that rise by at least 2, so that the earlier of tied items wins.
+    whole = np.rint((best - scores) / spread * 2**23 + (1 - lead))
+    costs = np.maximum.accumulate(whole, axis=1) + lead
+    matched = cheapest_matching(neighbour_graph(ranking, costs))
+    return ranking.reorder(ranking.items == matched[:, None])

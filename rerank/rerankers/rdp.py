@@ -10,7 +10,6 @@ from rerank.toolbox.graphs import (
     normalise_symmetric,
     rescore,
     strongest,
-    summed,
     top_product,
 )
 
@@ -31,10 +30,10 @@ def rdp(ranking: Ranking, *, k: Count = 15, mu: Positive = 0.18, t: Count = 20) 
         t: The number of steps.
     """
     near = neighbour_graph(ranking, np.exp(-3 * np.arange(min(k, ranking.depth)) / k))
-    step, alpha = strongest(normalise_symmetric(summed([near, near.T])), 10 * k), 1 / (1 + mu)
+    step, alpha = strongest(normalise_symmetric(near + near.T), 10 * k), 1 / (1 + mu)
     # A is a polynomial in S, so SAS equals ASS, and each row can be worked out alone.
     affinity = start = identity(ranking)
     for _ in range(t):
         walked = top_product(top_product(affinity, step, _WIDEST), alpha * step, _WIDEST)
-        affinity = summed([walked, (1 - alpha) * start])
+        affinity = walked + (1 - alpha) * start
     return rescore(ranking, affinity)

@@ -4,20 +4,22 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from rerank import Between, Count, Decay, Ranking, fuser, reranker
-from rerank.toolbox import Array, filled, pooled
+from rerank.toolbox import Array, Ints, Items, Scratch, filled, kernel, map_blocks, pooled
 from rerank.toolbox.graphs import (
     Graph,
+    Rows,
     localised,
     neighbour_graph,
     normalise_columns,
     reverse_values,
+    rows_of,
     sample,
     sampled_product,
     strongest,
     summed,
-    swept_product,
 )
 
 _ALPHA = 0.95
@@ -40,17 +42,55 @@ def _by_both_ranks(ranking: Ranking, weights: Array, prior: Array | int = 0) -> 
     return ranking.reorder(score)
 
 
+@kernel
+def _sweep(
+    left: Rows, listings: tuple[Ints, Items, Items], items: Ints, scratch: Array, out: Array
+) -> None:
+    starts, middles, weights = left
+    item_starts, queries, ranks = listings
+    for item in items:  # scratch holds its column of S
+        begin, end = item_starts[item], item_starts[item + 1]
+        for at in range(begin, end):
+            scratch[queries[at]] = out[queries[at], ranks[at]]
+        settled = begin
+        for at in range(begin, end):
+            while ranks[settled] < ranks[at]:
+                scratch[queries[settled]] = out[queries[settled], ranks[settled]]
+                settled += 1
+            total = 0.0
+            for edge in range(np.uint64(starts[queries[at]]), np.uint64(starts[queries[at] + 1])):
+                total += weights[edge] * scratch[np.uint32(middles[edge])]
+            out[queries[at], ranks[at]] = total
+        for at in range(begin, end):
+            scratch[queries[at]] = 0
+
+
+def _multiply_rank_by_rank(left: Graph, items: Items, scores: Array) -> None:
+    """For r = 0, 1, …: replace S by `left @ S` at each list's r-th item. `scores` holds S.
+
+    A column of S depends on no other, so each item's is worked through alone, from its best rank.
+    """
+    count, depth = items.shape
+    # Ranks × items, holding the queries. Column 0 takes the padding.
+    edges = np.tile(np.arange(count, dtype=np.int32), depth), (items.T + 1).reshape(-1)
+    found = csr_array((*edges, np.arange(depth + 1) * count), (depth, count + 1)).tocsc()
+    listings = found.indptr[1:].astype(np.int64), found.data, found.indices.astype(np.int32)
+    rows, scratch, every = rows_of(left), Scratch(count, np.float64), np.arange(count)
+    map_blocks(lambda b: _sweep(rows, listings, every[b], scratch.array, scores), items.shape)
+
+
 def _diffuse(ranking: Ranking, k: int, p: float, steps: int, weights: Array) -> Ranking:
     top = ranking.cut(int(np.count_nonzero(weights)))
-    walk: Graph = normalise_columns(neighbour_graph(top, p ** np.arange(1, min(k, top.depth) + 1)))
+    walk = normalise_columns(neighbour_graph(top, p ** np.arange(1, min(k, top.depth) + 1)))
     spread = walk
     for _ in range(steps):
         values = sampled_product(spread, walk.T, top.items)
         values[:, 0] += (1 - _ALPHA) / _ALPHA
         spread = normalise_columns(neighbour_graph(top, values))
     left = strongest(spread, _STRONGEST)
-    squared = sampled_product(left, spread, ranking.items)
-    return ranking.reorder(swept_product(left, ranking.items, squared), as_scores=True)
+    scores = sampled_product(left, spread, ranking.items)
+    _multiply_rank_by_rank(left, ranking.items, scores)
+    return ranking.reorder(scores, as_scores=True)
 
 
 @reranker(needs="collection")
@@ -66,8 +106,13 @@ def rdpac(
 ) -> Ranking:
     """Diffuse rank weights through the top-k graph, keeping only what falls on each list's head.
 
-    Pedronette, Valem and Latecki, Journal of Imaging 2021. With W holding p^rank, its columns
-    summing to 1, P ← 0.95 PWᵀ + 0.05 I is repeated and normalised. The score is P cubed.
+    Pedronette, Valem and Latecki, Journal of Imaging 2021. Ranks count from 1, and a list's head is
+    its first depth / l_mult items. With H holding pl^rank on the heads, lists are first sorted by
+    H + Hᵀ. W then holds p^rank on each top k, with columns that sum to 1.
+
+    From P = W, each step takes 0.95 PWᵀ + 0.05 I on the heads, and scales its columns to sum to 1.
+    The score S starts as PP. Then, for each rank in turn from the top, the pairs at that rank take
+    their values in PS. As a left factor, P keeps each row's 200 largest entries.
 
     Args:
         k: The size of a neighbourhood, the query included.
@@ -90,14 +135,15 @@ def fuse_rdpac(
     pl: Decay = 0.99,
     t: Count | None = None,
     l_mult: Multiple = 2,
-    union: bool = False,
+    union: bool = True,
 ) -> Ranking:
-    """Sort the last input's lists by all inputs' rank weights, then run RDPAC.
+    """Sort the union by all inputs' rank weights, then run RDPAC.
 
-    As in UDLF, only the last input's items are candidates, so put the best input last.
+    Each input is sorted by its H + Hᵀ. V is then the sum of 1 + H over the inputs that list a pair.
+    The union is sorted by V and cut to the inputs' depth, and RDPAC's first sort is by V + H + Hᵀ.
 
     Args:
-        union: Whether all inputs' items are candidates, which is better among equally good inputs.
+        union: Whether all inputs' items are candidates, or only the last one's, as in UDLF.
     """
     weights = _head_weights(rankings[0], pl, l_mult)
     inputs = [_by_both_ranks(ranking, weights) for ranking in rankings]

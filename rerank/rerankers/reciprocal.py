@@ -3,7 +3,6 @@
 import numpy as np
 
 from rerank import Count, Ranking, reranker
-from rerank.toolbox import by_rows, map_blocks
 
 
 @reranker(needs="collection")
@@ -15,12 +14,7 @@ def reciprocal(ranking: Ranking, *, k: Count = 20) -> Ranking:
     Args:
         k: The size of a neighbourhood, the query included.
     """
-    top = ranking.replace(items=by_rows(np.asarray, ranking.items[:, :k]), scores=None)
-    head, items = top.reorder(top.reverse_ranks() < k).items, np.empty_like(ranking.items)
-
-    def join(rows: slice) -> None:
-        items[rows] = ranking.items[rows]
-        items[rows, :k] = head[rows]
-
-    map_blocks(join, items.shape, 1 << 17)
+    top = ranking.cut(k)
+    head = top.reorder(top.reverse_ranks() < k)
+    items = np.hstack([head.items, ranking.items[:, k:]])
     return ranking.replace(items=items, scores=None, score_kind="other")

@@ -29,7 +29,7 @@ def _authority(ranks: Items) -> Array:
 def _backing(ranking: Ranking, k: int) -> tuple[Graph, float]:
     """For each top item, the squared authority of the sizes that hold it; and its mean."""
     authority = reduce_neighbourhoods(ranking.items[:, :k], _authority)
-    tails = by_rows(lambda own: np.cumsum(own[:, ::-1] ** 2, axis=1)[:, ::-1], authority)
+    tails = np.cumsum(authority[:, ::-1] ** 2, axis=1)[:, ::-1]
     return neighbour_graph(ranking, tails), float(authority.mean())
 
 
@@ -45,7 +45,7 @@ def _round(ranking: Ranking, backing: Graph) -> Ranking:
     def score(backed: Array, reverse: Items) -> Array:
         return -_distance(backed, ranks, ranks.take(reverse, mode="clip"), ranking.depth)
 
-    by_rows(lambda backed: -1 / (1 + backed), others.data, out=others.data)
+    others.data = -1 / (1 + others.data)  # beyond a list, the worse rank is the depth
     return extend(ranking, by_rows(score, backed, ranking.reverse_ranks()), others)
 
 
@@ -63,8 +63,10 @@ def _until_settled(ranking: Ranking, k: int, epsilon: float, before: float) -> R
 def reciprocal_graph(ranking: Ranking, *, k: Count = 15, epsilon: Share = 0.0125) -> Ranking:
     """Trust the lists whose top items list each other, and bring together what they hold.
 
-    UDLF's ReckNNGraph: Pedronette, Penatti and Torres, Image and Vision Computing 2014. A pair's
-    distance is its worse rank, divided by 1 + the squared authority of every top that holds both.
+    UDLF's ReckNNGraph: Pedronette, Penatti and Torres, Image and Vision Computing 2014. The
+    authority of a top s, for s from 2 to k, is the share of the s² pairs in it whose second item is
+    in the first one's top s. B sums the squared authority of every top that holds both of a pair.
+    Their distance is the worse of their ranks, from 1, over depth × (1 + B); or the rank if B is 0.
 
     Args:
         k: The largest neighbourhood in the first round. It grows by one each round.
@@ -78,7 +80,12 @@ def reciprocal_graph(ranking: Ranking, *, k: Count = 15, epsilon: Share = 0.0125
 def fuse_reciprocal_graph(
     rankings: Sequence[Ranking], *, k: Count = 15, epsilon: Share = 0.0125
 ) -> Ranking:
-    """Multiply the inputs' distances after one round each, then go on with the rounds."""
+    """Multiply the inputs' distances after one round each, then go on with the rounds.
+
+    The union is sorted by the product of the first round's distances, in which an absent item has
+    the last rank. Ties follow the lists that this round gives. The union is cut to their depth, and
+    goes through the re-ranker from k + 1, which must first gain on the inputs' mean authority.
+    """
     depth = rankings[0].depth
     backings, authorities = zip(*(_backing(ranking, k) for ranking in rankings), strict=True)
     union = pooled(list(map(_round, rankings, backings)))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Count, Positive, Ranking, Share, fuser, reranker
@@ -15,7 +14,6 @@ from rerank.toolbox.graphs import (
     localised,
     neighbour_graph,
     normalise_lengths,
-    paired,
     product,
     rescore,
     sample,
@@ -36,66 +34,49 @@ def _log_agreement(ranking: Ranking, k: int, pa: float) -> Floats:
 
 
 def _embedding(ranking: Ranking, k: int) -> tuple[Graph, Floats]:
-    """Mutual neighbours within two steps, and each item's share of the greatest confidence."""
+    """E, which joins mutual neighbours within two steps, and each item's confidence e."""
     near = neighbour_graph(ranking, log_weights(k, ranking.depth))
-    reach = summed([near, product(near, near)])
-    mutual = paired(reach, reach.T, "product")
+    reach = near + product(near, near)
+    mutual = reach * reach.T
     confidence = best_edges(mutual, min(k, len(ranking)), ranking)[1].sum(axis=1)
     return mutual, confidence / confidence.max()
 
 
-def _shared(ranking: Ranking, k: int) -> Array:
-    mutual, _ = _embedding(ranking, k)
-    return sampled_product(mutual, mutual, ranking.items)
-
-
-def _by_confidence(ranking: Ranking, k: int) -> Ranking:
-    mutual, confidence = _embedding(ranking, k)
-    return extend(ranking, *split_product(mutual, scaled(mutual, confidence), ranking.items))
-
-
 def _components(ranking: Ranking, k: int, share: float) -> tuple[Array, Graph, Graph]:
-    """Each item's component or -1, the components' embeddings, and the items' in their terms."""
+    """Each item's component, or -1 if it is alone; G, components × items; and F = EGᵀ."""
     mutual, confidence = _embedding(ranking, k)
     top = ranking.items[:, 1:k]
     weights = sampled_product(mutual, mutual, top) * confidence[:, None] * confidence[top]
     weights = weights.astype(np.float32)  # an edge and its reverse tie, whatever the rounding
-    bar = (
-        np.quantile(weights, 1 - (share or confidence.mean() / 2), method="higher")
-        if top.size
-        else 0
-    )
+    share = share or confidence.mean() / 2
+    bar = np.quantile(weights, 1 - share, method="higher") if top.size else 0
     links = neighbour_graph(ranking.with_items(top), weights >= bar)
-    labels = connected_components(links, directed=False)[1]
+
+    _, labels = connected_components(links, directed=False)
     large = np.bincount(labels) > 1
-    labels = np.where(large[labels], np.cumsum(large)[labels] - 1, -1)
-    members = np.flatnonzero(labels >= 0)
-    shape = int(large.sum()), len(ranking)
-    groups = product(
-        csr_array((np.ones(len(members)), (labels[members], members)), shape=shape), mutual
-    )
-    return labels, groups, product(mutual, groups.T)
+    members = neighbour_graph(Ranking(labels[:, None], collection=False)).T.tocsr()[large]
+    groups = product(members, mutual)
+    numbers = np.where(large, np.cumsum(large) - 1, -1)
+    return numbers[labels], groups, product(mutual, groups.T)
 
 
 def _by_components(ranking: Ranking, k: int, share: float) -> Ranking:
-    """Bring together the k items that stand out in each component."""
+    """Bring together each component's leaders: the k items that stand out in its row of G."""
     _, groups, embeddings = _components(ranking, k, share)
     if groups.shape[0] == 0:
         return ranking
-    leaders = best_edges(groups, min(k, len(ranking)), ranking)[0]
+    leaders, _ = best_edges(groups, min(k, len(ranking)), ranking)
+    # A row for each leader of each component, with its scores for that component's leaders.
     group, place = np.nonzero(leaders != PADDING)
-    rows, peers = leaders[group, place], leaders[group]
-    depth, root = ranking.depth, np.sqrt(np.arange(1, leaders.shape[1] + 1))
-    ranks = ranks_in(ranking.items[rows], peers).clip(max=depth + 1) + 1
-    alike = sampled_product(embeddings[rows], embeddings.T, peers)
-    scores = (1 + root[place, None] * root * alike) / ranks
+    leader, peers = leaders[group, place], leaders[group]
+    roots = np.sqrt(np.arange(1, leaders.shape[1] + 1))
+    ranks = ranks_in(ranking.items[leader], peers).clip(max=ranking.depth + 1) + 1
+    alike = sampled_product(embeddings[leader], embeddings.T, peers)
+    scores = (1 + roots[place, None] * roots * alike) / ranks
 
-    # Where components share a pair, the highest score counts.
-    askers, offers = (
-        neighbour_graph(ranking.replace(items=items), weights)
-        for items, weights in ((rows[:, None], 1), (peers, scores))
-    )
-    return rescore(ranking, top_product(askers.T, offers, len(ranking), "largest"))
+    owners = neighbour_graph(ranking.replace(items=leader[:, None]))
+    offers = neighbour_graph(ranking.replace(items=peers), scores)
+    return rescore(ranking, top_product(owners.T, offers, len(ranking), "largest"))
 
 
 @reranker(needs="collection")
@@ -113,9 +94,15 @@ def rfe(
 ) -> Ranking:
     """Embed each item by its mutual neighbours, re-rank, and gather the most confident components.
 
-    Valem, Pedronette and Latecki, TIP 2023. With W holding 1 − log_k(rank), E is W + WW times its
-    own transpose, entry by entry. Lists are sorted t times by EE / rank, then by E diag(e) E, where
-    e is each item's confidence, and last by the connected components of the heaviest edges.
+    Valem, Pedronette and Latecki, TIP 2023. Ranks count from 1. Lists are first sorted by
+    σ(rank)² σ(reverse rank), where σ(r) = 1 / (1 + exp(pa (r − ⌊k/2⌋))) and σ(1) = 1. With W
+    holding 1 − log_k(rank), E is W + WW times its own transpose, entry by entry. An item's
+    confidence e is the sum of its k largest in E, as a share of the greatest. Lists are sorted t
+    times by EE / rank, and then by E diag(e) E.
+
+    Last, the links from each item i to the others j of its top k weigh e_i (EE)_ij e_j, and the
+    heaviest form components. G sums the rows of E in each, and F = EGᵀ. The items at places a and b
+    among the k largest of a row of G score (1 + √(ab) FFᵀ) / rank; a pair's highest score counts.
 
     Args:
         k: The size of a neighbourhood, the query included.
@@ -129,10 +116,11 @@ def rfe(
     ranks = np.arange(1, ranking.depth + 1, dtype=np.float32)
     ranking = ranking.reorder(_log_agreement(ranking, k, pa))
     for _ in range(t):
-        ranking = ranking.reorder(_shared(ranking, k) / ranks)
-    ranking = _by_confidence(ranking, k)
+        mutual, _ = _embedding(ranking, k)
+        ranking = ranking.reorder(sampled_product(mutual, mutual, ranking.items) / ranks)
+    mutual, confidence = _embedding(ranking, k)
+    ranking = extend(ranking, *split_product(mutual, scaled(mutual, confidence), ranking.items))
     if perform_ccs:
-        ranking = ranking.replace(scores=None)  # its scores need not be held
         ranking = _by_components(ranking, k, th_cc)
     if rerank_by_emb or export:
         labels, _, embeddings = _components(ranking, k, th_cc)
@@ -158,6 +146,9 @@ def fuse_rfe(
     export: bool = False,
 ) -> Ranking:
     """Order the union by how many inputs list an item, and how mutually; then run RFE.
+
+    The union is sorted by the sum of 1 + σ(rank)² σ(reverse rank) over the inputs that list an
+    item, and cut to their depth.
 
     As in UDLF, the many ties far down go to the earlier input, so put the best input first.
     """

@@ -13,15 +13,15 @@ from rerank.toolbox.graphs import (
     rank_biased_overlap,
     sample,
     sampled_product,
-    summed,
 )
 
 
 def _adjacency(ranking: Ranking, k: int, p: float, items: Items) -> Array:
+    """V + Vᵀ + UᵀU, between each query and these items."""
     alike = rank_biased_overlap(ranking, k, p, ranking.items[:, : k + 1])
     near, direct = neighbour_graph(ranking, alike), neighbour_graph(ranking, alike[:, :k] ** 2)
     total = sampled_product(near.T, near, items)
-    total += sample(summed([direct, direct.T]), items)
+    total += sample(direct + direct.T, items)
     return total
 
 
@@ -36,8 +36,9 @@ def _rounds(ranking: Ranking, k: int, p: float, t: int) -> Ranking:
 def rkgraph(ranking: Ranking, *, k: Count = 20, t: Count = 1, p: Decay = 0.95) -> Ranking:
     """Each list links its top items, as strongly as their own lists resemble it.
 
-    Pedronette, Almeida and Torres, Pattern Recognition Letters 2016. With U holding the rank-biased
-    overlap of each item with its top k, and V its square entry by entry, the score is V + Vᵀ + UᵀU.
+    Pedronette, Almeida and Torres, Pattern Recognition Letters 2016. Lists are sorted by rank +
+    reverse rank, then t times by V + Vᵀ + UᵀU. U holds each item's rank-biased overlap, to depth k,
+    with its top k + 1, and V the squares of those with its top k.
 
     Args:
         k: The size of a neighbourhood.
@@ -55,14 +56,15 @@ def fuse_rkgraph(
     k: Count = 20,
     t: Count = 1,
     p: Decay = 0.95,
-    union: bool = False,
+    union: bool = True,
 ) -> Ranking:
-    """Sort the last input's lists by the product of all inputs' distances, then run RkGraph.
+    """Sort the union by the product of all inputs' distances, then run RkGraph's rounds.
 
-    As in UDLF, only the last input's items are candidates, so put the best input last.
+    An input's distance is 1 + 1 / (1 + 2A), where A is its score in RkGraph's first round. Ties
+    follow the lists that this round gives, and the union is cut to their depth.
 
     Args:
-        union: Whether all inputs' items are candidates, which is better among equally good inputs.
+        union: Whether all inputs' items are candidates, or only the last one's, as in UDLF.
     """
     inputs = [ranking.reorder(-mutual_ranks(ranking)) for ranking in rankings]
     sources = inputs if union else [filled(inputs[-1], inputs)]

@@ -6,14 +6,9 @@ from typing import Literal
 import numpy as np
 
 from rerank import Count, Ranking, fuser, reranker
+from rerank.rerankers.disagreements import disagreements
 from rerank.toolbox import Array, by_mean_rank, by_rows, starting_distances
-from rerank.toolbox.graphs import (
-    disagreements,
-    localised,
-    overlap,
-    rank_biased_overlap,
-    reverse_values,
-)
+from rerank.toolbox.graphs import localised, overlap, rank_biased_overlap, reverse_values
 
 Measure = Literal[
     "intersection",
@@ -87,8 +82,9 @@ def rlsim(
 ) -> Ranking:
     """Items are alike if their lists are.
 
-    RL-Sim*: Okada, Pedronette and Torres, ICMR 2015. A pair's distance becomes 1 / (1 + the
-    similarity of their top k), the lesser of both directions. Pairs with nothing in common follow.
+    RL-Sim*: Okada, Pedronette and Torres, ICMR 2015. Distances start as ranks. In each round, a
+    pair's becomes 1 / (1 + the similarity of their top k), or grows by 1 if that is 0, and by 2
+    below rank ck. Lists are then sorted by the lesser of both directions.
 
     Args:
         k: How deep lists are compared in the first round. It grows by one each round.
@@ -111,6 +107,10 @@ def fuse_rlsim(
     measure: Measure = "intersection",
     distances: bool = False,
 ) -> Ranking:
-    """Order the union by the geometric mean of its ranks, then run RL-Sim from there."""
+    """Order the union by the geometric mean of its ranks, then run RL-Sim from there.
+
+    Ranks count from 1, and an absent item stands just beyond the lists. The union is cut to the
+    inputs' depth, and the means are RL-Sim's starting distances.
+    """
     fused, start = by_mean_rank(rankings, distances)
     return _rounds(fused, start + 1, k, ck, t, measure)

@@ -1,11 +1,15 @@
 """The parts that methods are made of, for built-in ones and plugins alike.
 
-These need NumPy alone. The sparse ones, which load Numba and SciPy, are in `toolbox.graphs`.
+Importing this loads NumPy alone. Asking for `kernel`, `helper` or `Scratch` loads Numba, and
+`toolbox.graphs` loads Numba and SciPy.
 """
 
-from rerank.kernels.blocks import by_rows, map_blocks, threads
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rerank.kernels.blocks import blas_threads, by_rows, map_blocks, threads
 from rerank.kernels.rows import ranks_in, take_rows
-from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
+from rerank.kernels.types import ABSENT, PADDING, Array, Bools, Floats, Ints, Items
 from rerank.kernels.votes import Votes
 from rerank.toolbox.lists import by_mean_rank, combine, filled, followed_by, in_turn, pooled
 from rerank.toolbox.normalise import Norm, normalise, normalised
@@ -21,23 +25,39 @@ from rerank.toolbox.scores import (
 )
 from rerank.training import Model
 
+if TYPE_CHECKING:
+    from rerank.kernels.jit import Scratch, helper, kernel
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in ("Scratch", "helper", "kernel"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("rerank.kernels.jit"), name)
+
+
 __all__ = [
     "ABSENT",
     "PADDING",
     "Array",
+    "Bools",
     "Floats",
+    "Ints",
     "Items",
     "Model",
     "Norm",
+    "Scratch",
     "Votes",
     "best_per_item",
+    "blas_threads",
     "by_mean_rank",
     "by_rows",
     "combine",
     "filled",
     "finite_scores",
     "followed_by",
+    "helper",
     "in_turn",
+    "kernel",
     "log_weights",
     "map_blocks",
     "normalise",

@@ -1,57 +1,49 @@
 """Sparse graphs over the items of a Ranking. A graph is a SciPy `csr_array`."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import eye_array
+from scipy.sparse import eye_array, vstack
 
 from rerank.kernels import extend as _extend
-from rerank.kernels.arithmetic import column_sums, paired, row_sums, scaled
 from rerank.kernels.balance import balance
 from rerank.kernels.blocks import by_rows
-from rerank.kernels.components import nested_components, shared_levels
-from rerank.kernels.context import context_votes
-from rerank.kernels.counting import tallies
-from rerank.kernels.densest import densest
-from rerank.kernels.graphs import (
-    Graph,
-    Sparse,
-    as_graph,
-    list_rows,
-    sample,
-    stacked,
-)
+from rerank.kernels.graphs import Graph, Rows, Sparse, check_fit, from_rows, list_graph, rows_of
 from rerank.kernels.matching import cheapest_matching
-from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
-from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
+from rerank.kernels.neighbourhoods import reduce_neighbourhoods
+from rerank.kernels.products import (
+    product,
+    sample,
+    sampled_product,
+    split_product,
+    strongest,
+    top_product,
+)
 from rerank.kernels.reverse import reverse_values
-from rerank.kernels.shrink import shrink
 from rerank.kernels.solve import diffuse
-from rerank.kernels.sweep import swept_product
-from rerank.kernels.types import PADDING, Array, Floats, Items
+from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
 from rerank.ranking import Ranking
 from rerank.toolbox.locality import localised, renumbered, restored, tour
 
 __all__ = [
     "Graph",
+    "Rows",
     "Sparse",
     "balance",
     "best_edges",
     "cheapest_matching",
+    "check_fit",
     "column_sums",
-    "context_votes",
-    "densest",
     "diffuse",
-    "disagreements",
     "extend",
+    "from_rows",
     "identity",
     "localised",
     "mutual_graph",
     "mutual_ranks",
     "neighbour_graph",
-    "nested_components",
     "normalise_columns",
     "normalise_lengths",
     "normalise_rows",
@@ -66,16 +58,14 @@ __all__ = [
     "restored",
     "reverse_values",
     "row_sums",
+    "rows_of",
     "sample",
     "sampled_product",
     "scaled",
-    "shared_levels",
-    "shrink",
     "split_product",
     "stacked",
     "strongest",
     "summed",
-    "swept_product",
     "tallies",
     "tamed",
     "top_product",
@@ -92,13 +82,13 @@ def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
     values = np.asarray(weights)
     depth = min(ranking.depth, values.shape[-1]) if values.ndim else ranking.depth
     values = values[..., :depth] if values.ndim else values
-    return as_graph(list_rows(ranking.items[:, :depth], values, copy=True), ranking.n_items)
+    return list_graph(ranking.items[:, :depth], values, ranking.n_items)
 
 
 def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:
     """The edges that go both ways in `neighbour_graph`, weighing the product of both."""
     one_way = neighbour_graph(ranking, weights)
-    return paired(one_way, one_way.T, "product")
+    return one_way * one_way.T
 
 
 def identity(ranking: Ranking) -> Graph:
@@ -153,9 +143,52 @@ def tamed(graph: Sparse, ranking: Ranking) -> Graph:
     return strongest(graph, max(ranking.depth, 1000))
 
 
+def tallies(values: Ints, size: int) -> Ints:
+    """[i, v]: how often `values[i]` holds v, for v from 0 to `size` − 1. Others are left out."""
+    cells = np.asarray(values).reshape(len(values), -1).clip(-1, size)
+    cells = cells + (1 + np.arange(len(cells))[:, None] * (size + 2))
+    counts = np.bincount(cells.reshape(-1), minlength=len(cells) * (size + 2))
+    return counts.reshape(len(cells), size + 2)[:, 1:-1]
+
+
 def summed(graphs: Sequence[Sparse]) -> Graph:
     """The sum of graphs of one shape."""
-    return Graph(reduce(partial(paired, pairing="sum"), graphs))
+    return Graph(sum(graphs[1:], graphs[0]), dtype=np.float32)
+
+
+def stacked(graphs: Sequence[Sparse]) -> Graph:
+    """Graphs of one width, each below the last."""
+    return Graph(vstack([graph.tocsr() for graph in graphs]), dtype=np.float32)
+
+
+def paired(a: Sparse, b: Sparse, pairing: Literal["sum", "product", "maximum"]) -> Graph:
+    """The sum, product or maximum of two graphs, edge by edge. A missing edge counts as 0."""
+    pair = {"sum": a.__add__, "product": a.multiply, "maximum": a.maximum}[pairing]
+    return Graph(pair(b), dtype=np.float32)
+
+
+def row_sums(graph: Sparse, squares: bool = False) -> Floats:
+    """The sum of each row's values, or of their squares."""
+    starts, columns, values = rows_of(graph)
+    if squares:
+        graph = from_rows(np.diff(starts), columns, np.square(values, dtype=float), graph.shape[1])
+    return np.asarray(graph @ np.ones(graph.shape[1]))
+
+
+def column_sums(graph: Sparse) -> Floats:
+    """The sum of each column's values."""
+    return np.asarray(np.ones(graph.shape[0]) @ graph)
+
+
+def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
+    """The graph with each row, or each column, multiplied by a factor of its own. Zeros go."""
+    result = Graph(graph, dtype=np.float32, copy=True)
+    if rows is not None:
+        result.data *= np.repeat(np.asarray(rows, np.float32), np.diff(result.indptr))
+    if columns is not None:
+        result.data *= by_rows(np.asarray(columns, np.float32).take, result.indices)
+    result.eliminate_zeros()
+    return result
 
 
 def _inverse(sums: Floats) -> Floats:

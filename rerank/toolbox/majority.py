@@ -6,16 +6,20 @@ Numba loads only once a `Contest` compares candidates.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rerank import limits
 from rerank.kernels.ballots import Ballots, first_columns
 from rerank.kernels.blocks import blas_threads, map_blocks, thread_count
-from rerank.kernels.types import ABSENT, Array, Bools, Floats, Ints, Items
+from rerank.kernels.types import ABSENT, Array, Bools, Floats, Items
 from rerank.kernels.votes import Votes
 from rerank.ranking import Ranking
 from rerank.toolbox.lists import combine, pooled
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 __all__ = ["CANDIDATES", "Ballots", "Contest", "by_ballots", "by_contest", "first_columns"]
 
@@ -78,18 +82,20 @@ class Contest:
 
         return widest_paths(self.margins())
 
-    def kemeny_order(self, exact: int) -> Ints:
-        """The order that disagrees least: exactly in components of up to `exact` candidates."""
-        from rerank.kernels.pairwise import kemeny_order
-
-        return kemeny_order(self.margins(), exact)
-
     @staticmethod
-    def distillation(outranks: Bools) -> Ints:
-        """Each candidate's class, from 1, as the best of those left are taken out in turn."""
-        from rerank.kernels.pairwise import distillation
+    def reaches(wins: Bools) -> Bools:
+        """Whether the row is the column, or a path of these wins leads to it."""
+        from rerank.kernels.pairwise import reaches
 
-        return distillation(outranks)
+        return reaches(wins)
+
+    def graph(self) -> "nx.DiGraph[int]":
+        """The majority graph: an edge from each candidate to those it beats, with the `margin`."""
+        import networkx as nx
+
+        return nx.from_numpy_array(
+            self.margins().clip(0), create_using=nx.DiGraph, edge_attr="margin"
+        )
 
 
 def by_ballots(rankings: Sequence[Ranking], score: Callable[[Ballots], Array]) -> Ranking:

@@ -132,8 +132,7 @@ def starting_distances(ranking: Ranking, from_scores: bool) -> Array:
     """The ranks as float32, or the input's own distances if it has them and they are wanted."""
     if from_scores and ranking.scores is not None and ranking.score_kind == "distance":
         return np.asarray(-finite_scores(ranking), np.float32).clip(0)
-    ranks = np.arange(ranking.depth, dtype=np.float32)
-    return by_rows(np.asarray, np.broadcast_to(ranks, ranking.items.shape))
+    return np.tile(np.arange(ranking.depth, dtype=np.float32), (len(ranking), 1))
 
 
 def log_weights(k: int, depth: int) -> Floats:
