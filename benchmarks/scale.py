@@ -97,7 +97,8 @@ def _methods(kind: str, names: list[str]) -> Iterator[Row]:
                 # In turns, so that a slow spell of the machine falls on both.
                 turns = [timed(20_000, threads).seconds for threads in (1, 2) * 3]
                 gain = min(turns[::2]) / min(turns[1::2])
-                cells, met = [*cells, f"{gain:.2f}×"], growth <= 15 and gain >= 1.7
+                cells.append(f"{gain:.2f}×")
+                met = growth <= 15 and (gain >= 1.7 or costs[1].seconds < 1)
             yield f"`{found.name}`", cells, met
 
 

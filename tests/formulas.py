@@ -3,6 +3,8 @@
 `t` holds the lists, each query first. Every function returns the scores of its last sort.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import jensenshannon
@@ -44,42 +46,71 @@ def logs(t, k):
     return top(t, 1 - np.log(np.arange(1, k + 1)) / np.log(k))
 
 
-def cprr(t, k):
+def cprr_round(t, k):
+    b = top(t, k - np.arange(k))
+    others = b - k * np.eye(len(t))
+    return b.T @ b + others @ others.T
+
+
+def cprr_rounds(t, k):
+    """The lists, too."""
     t = by_both_ranks(t)
     for _ in range(2):
-        b = top(t, k - np.arange(k))
-        others = b - k * np.eye(len(t))
-        t = resort(t, scores := b.T @ b + others @ others.T)
-    return scores
+        t = resort(t, scores := cprr_round(t, k))
+    return t, scores
+
+
+def cprr(t, k):
+    return cprr_rounds(t, k)[1]
+
+
+def lhrr_round(t, k):
+    """With c. For collections of at most 4k items, where no hyperedge is cut."""
+    h = logs(t, k) @ logs(t, k) + np.eye(len(t))
+    trust = np.sort(h)[:, -k:].sum(axis=1)
+    return (1 + h.T @ np.diag(trust) @ h) * (h @ h.T) * (h @ h).T, trust
 
 
 def lhrr(t, k):
-    """For collections of at most 4k items, where no hyperedge is cut."""
     t = by_both_ranks(t)
+    return lhrr_round(resort(t, lhrr_round(t, k)[0]), k)[0]
+
+
+def rfe_agreement(t, k):
+    sigmoid = np.where(ranks(t) == 0, 1, 1 / (1 + np.exp(0.1 * (ranks(t) + 1 - k // 2))))
+    return sigmoid**2 * sigmoid.T
+
+
+def rfe(t, k, perform_ccs=True):
+    def embed(t):
+        reach = logs(t, k) + logs(t, k) @ logs(t, k)
+        confidence = np.sort(reach * reach.T)[:, -k:].sum(axis=1)
+        return reach * reach.T, confidence / confidence.max()
+
+    t = resort(t, rfe_agreement(t, k))
     for _ in range(2):
-        h = logs(t, k) @ logs(t, k) + np.eye(len(t))
-        trust = np.sort(h)[:, -k:].sum(axis=1)
-        t = resort(t, scores := (1 + h.T @ np.diag(trust) @ h) * (h @ h.T) * (h @ h).T)
+        t = resort(t, embed(t)[0] @ embed(t)[0] / (ranks(t) + 1))
+    mutual, e = embed(t)
+    t = resort(t, scores := mutual @ np.diag(e) @ mutual)
+    if not perform_ccs:
+        return scores
+    mutual, e = embed(t)
+    links, weights = (ranks(t) > 0) & (ranks(t) < k), np.outer(e, e) * (mutual @ mutual)
+    bar = np.quantile(weights[links], 1 - e.mean() / 2, method="higher") * (1 - 1e-9)
+    labels = connected_components(links & (weights >= bar), directed=False)[1]
+    g = np.array([mutual[labels == c].sum(axis=0) for c in np.flatnonzero(np.bincount(labels) > 1)])
+    f, scores = mutual @ g.T, np.zeros(t.shape)
+    for row in g:
+        leaders = list(enumerate(np.argsort(-row)[: min(k, np.count_nonzero(row))], 1))
+        for (a, i), (b, j) in product(leaders, leaders):
+            score = (1 + np.sqrt(a * b) * f[i] @ f[j]) / (ranks(t)[i, j] + 1)
+            scores[i, j] = max(scores[i, j], score)
     return scores
 
 
-def rfe(t, k):
-    """Without the components."""
-
-    def embed(t):
-        reach = logs(t, k) + logs(t, k) @ logs(t, k)
-        return reach * reach.T
-
-    sigmoid = np.where(ranks(t) == 0, 1, 1 / (1 + np.exp(0.1 * (ranks(t) + 1 - k // 2))))
-    t = resort(t, sigmoid**2 * sigmoid.T)
-    for _ in range(2):
-        t = resort(t, embed(t) @ embed(t) / (ranks(t) + 1))
-    return embed(t) @ np.diag(np.sort(embed(t))[:, -k:].sum(axis=1)) @ embed(t)
-
-
-def rdpac(t, k):
+def rdpac(t, k, votes=0):
     head = top(t, 0.99 ** np.arange(1, len(t) // 2 + 1))
-    t = resort(t, head + head.T)
+    t = resort(t, votes + head + head.T)
     p = w = rows_to_one(top(t, 0.6 ** np.arange(1, k + 1)).T).T
     for _ in range(k):
         p = rows_to_one((0.95 * p @ w.T * (ranks(t) < len(t) // 2) + 0.05 * np.eye(len(t))).T).T
@@ -111,16 +142,21 @@ def reciprocal_graph(t, k):
 
 
 def rkgraph(t, k):
-    t = by_both_ranks(t)
+    return rkgraph_round(by_both_ranks(t), k)
+
+
+def rkgraph_round(t, k):
     u, v = rbo(t, k, 0.95) * (ranks(t) <= k), rbo(t, k, 0.95) ** 2 * (ranks(t) < k)
     return v + v.T + u.T @ u
 
 
-def corgraph(t, k):
-    r, scores = ranks(t), 0
-    pearson = [[np.corrcoef(a[(u := (a < k) | (b < k))], b[u])[0, 1] for b in r] for a in r]
+def corgraph(t, k, distances=None):
+    d, near, scores = ranks(t) if distances is None else distances, ranks(t) < k, 0
+    pearson = np.zeros(t.shape)
+    for i, j in np.ndindex(t.shape):
+        pearson[i, j] = np.corrcoef(d[i, near[i] | near[j]], d[j, near[i] | near[j]])[0, 1]
     for threshold in np.arange(0.35, 1 - 1e-9, 0.005):
-        g = 1.0 * ((1 + np.array(pearson)) / 2 >= threshold)
+        g = 1.0 * ((1 + pearson) / 2 >= threshold)
         labels = connected_components(g, connection="strong")[1]
         scores += threshold * (g + g.T @ g + (labels[:, None] == labels))
     return scores / scores.sum(axis=0)
@@ -135,7 +171,7 @@ def rlrecom(t, k):
     return -(ranks(t) + ranks(t).T) * factors.prod(axis=0)
 
 
-def rlsim(t, k, measure):
+def rlsim(t, k, measure, start=None):
     """One round."""
 
     def correlation(a, b):
@@ -162,18 +198,17 @@ def rlsim(t, k, measure):
         alike = np.array([[correlation(a, b) for b in ranks(t)] for a in ranks(t)]) * (
             common(t, k) > 0
         )
-    distance = np.where(alike > 1e-9, 1 / (1 + alike), ranks(t) + 1)
+    distance = np.where(alike > 1e-9, 1 / (1 + alike), (ranks(t) if start is None else start) + 1)
     return -np.minimum(distance, distance.T)
 
 
-def contextrr(t, k, side):
-    """One round, with an old distance kept where it beats the votes."""
-    distance, votes = ranks(t) / (len(t) - 1) * len(t) / (len(t) + 1), np.zeros(t.shape)
+def context_votes(t, distances, k, side):
+    votes = np.zeros(t.shape)
     places = np.arange(1, side + 1)
     for q, a in np.ndindex(len(t), k):
         x, y = t[q, :side], t[t[q, a + 1], :side]
-        image = ranks(t)[np.ix_(x, y)]
-        levels = 255 / max(image[1, 1:].max(), 1e-9)
+        image = distances[np.ix_(x, y)]
+        levels = (255 + 1e-9) / max(image[1, 1:].max(), 1e-9)
         far = np.floor(image * levels) > np.floor(image[1, 1:].mean() * levels)
         for u, v in np.ndindex(side - 2, side - 2):
             far[u + 1, v + 1] = far[u : u + 3, v : v + 3].sum() >= 4
@@ -182,8 +217,23 @@ def contextrr(t, k, side):
         for owner in (q, y[0]):
             votes[owner, x] += w.sum(axis=1) / 4
             votes[owner, y] += w.sum(axis=0) / 4
-    scores = np.maximum(votes / (1 + votes), (1 - distance) / 2)
-    return np.maximum(scores, scores.T)
+    return votes
+
+
+def scaled_closeness(distances):
+    return 1 - distances / distances.max() * len(distances) / (len(distances) + 1)
+
+
+def context_closeness(votes, old):
+    new = np.maximum(votes / (1 + votes), old / 2)
+    return np.maximum(new, new.T)
+
+
+def contextrr(t, k, side):
+    """Two rounds."""
+    closeness = context_closeness(context_votes(t, ranks(t), k, side), scaled_closeness(ranks(t)))
+    np.fill_diagonal(closeness, 1)
+    return context_closeness(context_votes(resort(t, closeness), 1 - closeness, k, side), closeness)
 
 
 def ecn(t, k):

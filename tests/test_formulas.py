@@ -1,6 +1,7 @@
 from typing import get_args
 
 import formulas
+import fuser_formulas
 import numpy as np
 import pytest
 from samples import blobs, collection, ragged
@@ -14,7 +15,8 @@ MEASURES = get_args(Measure)
 CASES = [
     ("cprr", {"k": 6}),
     ("lhrr", {"k": 9}),
-    ("rfe:perform_ccs=false", {"k": 6}),
+    ("rfe", {"k": 6, "perform_ccs": False}),
+    ("rfe", {"k": 6}),
     ("rdpac", {"k": 6}),
     ("bfstree", {"k": 6}),
     ("reciprocal-graph:epsilon=1", {"k": 6}),
@@ -22,7 +24,7 @@ CASES = [
     ("corgraph", {"k": 7}),
     ("rlrecom:epsilon=1", {"k": 5}),
     *[("rlsim:t=1", {"k": 6, "measure": measure}) for measure in MEASURES],
-    ("contextrr:t=1", {"k": 3, "side": 8}),
+    ("contextrr:t=2", {"k": 3, "side": 8}),
     ("ecn", {"k": 8}),
     ("gnn", {"k1": 9}),
     ("rdp", {"k": 6}),
@@ -30,15 +32,60 @@ CASES = [
 ]
 
 
+FUSER_CASES = [
+    ("cprr", {"k": 6}),
+    ("cprr", {"k": 20}),
+    ("lhrr", {"k": 9}),
+    ("rfe", {"k": 6}),
+    ("rdpac", {"k": 6}),
+    ("reciprocal-graph:epsilon=1", {"k": 6}),
+    ("rkgraph", {"k": 6}),
+    ("corgraph", {"k": 7}),
+    ("rlsim:t=1", {"k": 6, "measure": "intersection"}),
+    ("contextrr:t=1", {"k": 3, "side": 8}),
+]
+
+
+def formula(module, method):
+    return getattr(module, method.split(":")[0].replace("-", "_"))
+
+
+def assert_falling(scores, ranking):
+    found = np.take_along_axis(scores, ranking.items[:, 1:], 1)
+    assert np.ptp(found) > 0
+    np.testing.assert_allclose(found, -np.sort(-found), rtol=1e-4, atol=1e-6)
+
+
+def views(seed, count, depth="all"):
+    """Noisy views of the same 36 items."""
+    vectors, noises = blobs(seed, classes=6, size=6)[0], np.random.default_rng(seed + 9)
+    noisy = noises.normal(vectors, 0.7, (count, *vectors.shape))
+    return [rerank.knn(view, distance="euclidean", depth=depth).items for view in noisy]
+
+
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize(("method", "settings"), CASES)
 def test_lists_fall_in_the_order_of_the_dense_formula(method, settings, seed):
     lists = collection(seed, classes=6, size=6).items
-    scores = getattr(formulas, method.split(":")[0].replace("-", "_"))(lists, **settings)
     result = rerank.refine(Ranking(lists), method, **settings)
-    found = np.take_along_axis(scores, result.items[:, 1:], 1)
     assert not np.array_equal(result.items, lists)
-    np.testing.assert_allclose(found, -np.sort(-found), rtol=1e-4, atol=1e-6)
+    assert_falling(formula(formulas, method)(lists, **settings), result)
+
+
+@pytest.mark.parametrize(("seed", "count"), [(0, 2), (3, 3)])
+@pytest.mark.parametrize(("method", "settings"), FUSER_CASES)
+def test_fused_lists_fall_in_the_order_of_the_dense_formula(method, settings, seed, count):
+    inputs = views(seed, count)
+    result = rerank.fuse([Ranking(lists) for lists in inputs], method, **settings)
+    assert_falling(formula(fuser_formulas, method)(inputs, **settings), result)
+
+
+@pytest.mark.parametrize("method", ["rdpac", "rkgraph"])
+def test_without_the_union_only_the_last_inputs_items_are_candidates(method):
+    inputs = [Ranking(lists) for lists in views(0, 2, depth=12)]
+    last = np.sort(inputs[-1].items)
+    assert np.array_equal(np.sort(rerank.fuse(inputs, method, k=5, union=False).items), last)
+    assert not np.array_equal(np.sort(rerank.fuse(inputs, method, k=5).items), last)
 
 
 @pytest.mark.parametrize("exhaustive", [80, 0])

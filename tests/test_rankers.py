@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from conftest import ROOT
+from samples import child_environment
 
 import rerank
 from rerank import Dataset, Examples, Images, RerankError
@@ -44,6 +45,7 @@ def test_learning_and_one_to_one_pay(original):
     found = {method: holdout_map(original, method) for method in RANKERS}
     assert min(found.values()) > 0.2  # chance is 0.04
     assert holdout_map(original, "joint", one_to_one=True) > found["joint"] == max(found.values())
+    assert found["joint"] > found["tags"] + 0.05
 
 
 @pytest.mark.parametrize("method", RANKERS)
@@ -211,6 +213,20 @@ def test_search_reuses_its_model_until_something_changes(scenes, cli, monkeypatc
 def test_a_text_of_unknown_words_is_pointed_out(scenes, cli, method):
     assert "no word" in cli(f"search scenes zzzq -m {method}").stderr
     assert "no word" not in cli(f"search scenes kite -m {method}").stderr
+
+
+@pytest.mark.parametrize("method", RANKERS)
+def test_only_fitting_loads_scikit_learn(scenes, method):
+    command = [sys.executable, "-X", "importtime", "-m", "rerank", "search", scenes, "kite"]
+    first, again = (
+        subprocess.run(
+            [*command, "-m", method], env=child_environment(), capture_output=True, check=True
+        )
+        for _ in range(2)
+    )
+    assert first.stdout == again.stdout
+    assert b"sklearn" in first.stderr
+    assert b"sklearn" not in again.stderr
 
 
 def test_the_contest(data, tmp_path):

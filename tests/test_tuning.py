@@ -30,6 +30,23 @@ def test_tuning_turns_the_noisy_inputs_down(method):
     assert rerank.evaluate(again, qrels)["map"] == pytest.approx(tuned.training)
 
 
+def test_learned_counts_twins_once_and_nothing_against_an_item():
+    (twin, other), qrels = task([1, 1], queries=300)
+    misleading = other.reorder(np.arange(other.depth))
+    runs = [twin, twin, twin, other, misleading]
+    model = rerank.tune(runs, qrels, "learned").model
+    assert np.min(model.values) >= 0
+    learned, plain, outvoted = (
+        rerank.evaluate(fused, qrels)["map"]
+        for fused in (
+            rerank.fuse(runs, "learned", model=model),
+            rerank.fuse([twin, other]),
+            rerank.fuse(runs[:4]),
+        )
+    )
+    assert learned > plain - 0.01 > outvoted
+
+
 def test_held_out_queries_are_never_seen():
     """On pure noise, only a leak could lift the cross-validated score toward the training one."""
     runs, qrels = task([1000] * 8, queries=30)

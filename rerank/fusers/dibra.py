@@ -6,8 +6,7 @@ from typing import Literal
 import numpy as np
 
 from rerank import Count, Positive, Ranking, Weights, fuser
-from rerank.toolbox import Array, Floats
-from rerank.toolbox.majority import Ballots, by_ballots
+from rerank.toolbox import Array, Ballots, Floats, by_ballots
 
 Distance = Callable[[Floats], Floats]
 """From the fused positions of each list's items, to queries × inputs."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank import Between, Count, Ranking, Weights, fuser
 from rerank.toolbox import Array, Floats, Ints, kernel
-from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
+from rerank.toolbox.majority import CANDIDATES, Contest, by_contest, reaches
 
 _NOISE = 1e-7  # a sum of margins that is smaller than this is a tie
 
@@ -65,10 +65,10 @@ def _order(margins: Floats, exact: int) -> Ints:
     to `exact` candidates are solved exactly, and larger ones by local search.
     """
     wins = margins > 0
-    reaches = Contest.reaches(wins)
-    component = (reaches & reaches.T).argmax(axis=1)
+    paths = reaches(wins)
+    component = (paths & paths.T).argmax(axis=1)
     # Whatever reaches a component reaches those after it too, so this count sorts them.
-    order = np.lexsort((-wins.sum(axis=1), component, reaches.sum(axis=0)))
+    order = np.lexsort((-wins.sum(axis=1), component, paths.sum(axis=0)))
     sizes = np.bincount(component)
     for label in np.flatnonzero((sizes > 1) & (sizes <= exact)):
         members, subsets = np.flatnonzero(component == label), 1 << sizes[label]

@@ -7,9 +7,7 @@ import numpy as np
 from rerank import Fitted, Ranking, RerankError, Training, fuse, fuser
 from rerank.toolbox import PADDING, Array, Floats, Votes, combine, ranks_in
 
-_MOST_VALUES = 2e8
-_RIDGE = 1.0
-_RIVALS = 0.2  # a relevant item competes with this share of the misses that there are for each hit
+_MOST_VALUES = 1e8
 
 
 def _worth(ranks: Array, depth: float) -> Array:
@@ -19,43 +17,36 @@ def _worth(ranks: Array, depth: float) -> Array:
 
 
 def _fit(training: Training) -> list[Floats]:
-    """Maximise each query's mean log-odds of a relevant item against the others."""
-    from scipy.optimize import minimize
+    """A logistic regression of relevance, in which each query's relevant items weigh 1 together."""
+    from sklearn.linear_model import LogisticRegression
 
     count, depth = len(training.rankings), max(ranking.depth for ranking in training.rankings)
     firsts, seconds = np.triu_indices(count)
     union = fuse(training.rankings, "rrf", depth=depth + depth // 2)
     judged = training.judged(union)
-    found = judged.hits.sum(axis=1, keepdims=True)
-    asked = np.flatnonzero((found[:, 0] > 0) & (found[:, 0] < judged.lengths))
+    found = judged.hits.sum(axis=1)
+    asked = np.flatnonzero((found > 0) & (found < judged.lengths))
     if len(asked) == 0:
         raise RerankError("learned needs queries with both relevant and other results.")
     asked = asked[:: int(len(asked) * union.depth * len(firsts) / _MOST_VALUES) + 1]
-    rows, hits = training.rows[asked], judged.hits[asked]
-    items, shares = union.items[rows], hits / judged.relevant[asked, None]
-    shares *= len(asked) / shares.sum()
-    misses = (~hits & (items != PADDING)) * (_RIVALS / found[asked])
-    worth = [_worth(ranks_in(r.items[rows], items), depth).reshape(-1) for r in training.rankings]
-    evidence = np.array(
-        [np.maximum(worth[i], worth[j]) for i, j in zip(firsts, seconds, strict=True)]
+    rows = training.rows[asked]
+    items = union.items[rows]
+    listed = items != PADDING
+    hits = judged.hits[asked][listed]
+    shares = np.repeat(1 / judged.relevant[asked], listed.sum(axis=1))
+    shares *= len(asked) / shares[hits].sum()
+    worth = np.array(
+        [_worth(ranks_in(r.items[rows], items)[listed], depth) for r in training.rankings]
     )
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        scores = (weights.astype(np.float32) @ evidence).reshape(items.shape).astype(float)
-        odds = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-300))
-        rivals = (odds * misses).sum(axis=1, keepdims=True)
-        chance = odds / (odds + rivals)
-        pull = shares * (1 - chance)
-        slope = odds * misses * (pull.sum(axis=1, keepdims=True) / rivals) - pull
-        total = _RIDGE * weights @ weights / 2 - (shares * np.log(chance)).sum()
-        return total, _RIDGE * weights + evidence @ slope.reshape(-1).astype(np.float32)
-
-    # No weight is negative, so that a vote never counts against an item.
-    bounds = [(0, None)] * len(firsts)
+    # A vote must never count against an item, so what gets a negative weight is left out.
     table = np.zeros((count, count))
-    table[firsts, seconds] = minimize(
-        loss, np.zeros(len(firsts)), jac=True, method="L-BFGS-B", bounds=bounds
-    ).x
+    while len(firsts) and not table.any():
+        evidence = np.maximum(worth[firsts], worth[seconds]).T
+        weights = LogisticRegression(max_iter=1000).fit(evidence, hits, shares).coef_[0]
+        if (weights > 0).all():
+            table[firsts, seconds] = weights
+        firsts, seconds = firsts[weights > 0], seconds[weights > 0]
     return [np.append(depth, row) for row in table]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rerank import Count, Ranking, Weights, fuser
 from rerank.toolbox import Array
-from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
+from rerank.toolbox.majority import CANDIDATES, Contest, by_contest, widest_paths
 
 
 def _tiers(contest: Contest) -> Array:
@@ -80,7 +80,7 @@ def schulze(
     """
 
     def wins(contest: Contest) -> Array:
-        paths = contest.widest_paths()
+        paths = widest_paths(contest.margins())
         return np.asarray((paths > paths.T).sum(axis=1))
 
     return by_contest(rankings, weights, candidates, wins)

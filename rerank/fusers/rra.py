@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Ranking, fuser
-from rerank.toolbox import Array, Floats, Votes, combine
-from rerank.toolbox.majority import first_columns
+from rerank.toolbox import Array, Floats, Votes, combine, first_columns
 
 
 def _log_tails(lists: Array, chances: Floats) -> Floats:

@@ -113,6 +113,7 @@ def _measure(queries: Scaled, gallery: Scaled, items: Items, wanted: Bools, out:
                 out[row, rank] = total * a_scale * a_scale
 
 
+# A kernel has one set of types, so each precision gets its own.
 @kernel
 def _measure32(queries: Scaled, gallery: Scaled, items: Items, wanted: Bools, out: Floats) -> None:
     _measure(queries, gallery, items, wanted, out)

@@ -25,27 +25,6 @@ def tally(ranks: Items, weights: Floats, gap: int) -> Floats:
     return out
 
 
-@kernel
-def _net(ranks: Items, weights: Floats, handicaps: Floats, out: Floats) -> None:
-    for a in range(len(out)):
-        totals = out[a]
-        for b in range(len(totals)):
-            totals[b] = handicaps[b] - handicaps[a]
-        for voter in range(len(ranks)):
-            own, weight, bar = ranks[voter], weights[voter], ranks[voter, a]
-            for b in range(len(totals)):
-                totals[b] += (weight if own[b] > bar else 0.0) - (weight if own[b] < bar else 0.0)
-        for b in range(len(totals)):
-            totals[b] = np.rint(totals[b] * 1e9) / 1e9
-
-
-def net_wins(ranks: Items, weights: Floats, handicaps: Floats) -> Floats:
-    """At [a, b], to nine decimals: the weight that prefers a less its handicap, less that of b."""
-    out = np.empty((ranks.shape[1], ranks.shape[1]))
-    _net(ranks, np.broadcast_to(weights, len(ranks)), np.broadcast_to(handicaps, len(out)), out)
-    return out
-
-
 @helper
 def _widen(onward: Array, out: Array) -> None:
     """`onward` takes a copy, since a loop over two rows of one array is not vectorised."""
@@ -59,6 +38,7 @@ def _widen(onward: Array, out: Array) -> None:
                     widths[b] = max(widths[b], min(first, onward[b]))
 
 
+# A kernel has one set of types, and bytes are four times as fast.
 @kernel
 def _widest(scratch_row: Items, out: Items) -> None:
     _widen(scratch_row, out)

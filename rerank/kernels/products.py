@@ -1,4 +1,8 @@
-"""Products of sparse graphs that stay sparse, because each row keeps only what is needed."""
+"""Products of sparse graphs that stay sparse, because each row keeps only what is needed.
+
+A row of a product is summed in a dense scratch row. Kernels index with unsigned numbers, which
+spares Numba the check for negative ones.
+"""
 
 from typing import Literal, get_args
 
@@ -7,7 +11,16 @@ from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
 from rerank.kernels.blocks import map_blocks, stream_blocks
-from rerank.kernels.graphs import KERNEL_CELLS, Graph, Rows, Sparse, check_fit, from_rows, rows_of
+from rerank.kernels.graphs import (
+    KERNEL_CELLS,
+    Graph,
+    Rows,
+    Sparse,
+    check_fit,
+    from_rows,
+    rows_of,
+    tallies,
+)
 from rerank.kernels.jit import Scratch, helper, kernel
 from rerank.kernels.rows import Growing
 from rerank.kernels.select import LOW_BITS, pack, select, unpack
@@ -100,7 +113,7 @@ def _check(left: Sparse, right: Sparse, items: Items) -> None:
 def _lengths(graph: Sparse) -> Ints:
     """How many edges each row has, without transposing."""
     if graph.format == "csc":
-        return np.bincount(graph.indices, minlength=graph.shape[0])
+        return np.asarray(tallies(graph.indices[None], graph.shape[0])[0], np.int64)
     return np.asarray(np.diff(graph.tocsr().indptr), np.int64)
 
 
@@ -115,7 +128,7 @@ def sampled_product(
     work = int(_lengths(left.T) @ _lengths(right))
     by_pairs = work * right.shape[1] > items.size * right.nnz
     if by_pairs:  # on average; the items that are actually listed decide
-        listings = np.bincount(items.reshape(-1) + 1, minlength=right.shape[1] + 1)[1:]
+        listings = tallies(items[None], right.shape[1])[0]
         by_pairs = int(listings @ _lengths(right.T)) < work
     a, b = rows_of(left), rows_of(right.T if by_pairs else right)
     multiply, code = _by_pairs if by_pairs else _by_rows, get_args(Operation).index(operation)
@@ -130,7 +143,7 @@ def sampled_product(
 
 def sample(graph: Sparse, items: Items) -> Array:
     """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
-    return sampled_product(eye_array(graph.shape[0], format="csr"), graph.tocsr(), items)
+    return sampled_product(eye_array(graph.shape[0], format="csr"), graph, items)
 
 
 @kernel
@@ -150,6 +163,7 @@ def _split(
     out_columns: Items,
     out_values: Array,
 ) -> int:
+    """Write each row's values at the listed items, and its `keep` best others as edges."""
     starts, middles, weights = left
     right_starts, columns, values = right
     sums, keys, written = scratch_sums, scratch_keys, 0
@@ -250,7 +264,8 @@ def product(left: Sparse, right: Sparse) -> Graph:
 
 def strongest(graph: Sparse, keep: int) -> Graph:
     """Each row's `keep` largest edges. On a transposed graph, this keeps hubs from costing N²."""
-    rows = Graph(graph, dtype=np.float32)
+    starts, columns, values = rows_of(graph)
+    rows = from_rows(np.diff(starts), columns, values, graph.shape[1])
     if np.diff(rows.indptr).max(initial=0) <= keep:
         return rows
     return top_product(eye_array(graph.shape[0], format="csr"), rows, keep)

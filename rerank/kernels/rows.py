@@ -80,13 +80,6 @@ def descending(keys: Array) -> Ints:
     if keys.itemsize > 4:
         values = np.asarray(keys, np.float64)
         order = falling_keys(values, columns)
-    elif (
-        keys.dtype.kind != "f"
-        and int(keys.max(initial=0)) - int(keys.min(initial=0)) < 2**30 >> bits
-    ):
-        order = np.subtract(0, keys, dtype=np.int32)  # narrow integers sort twice as fast
-        order <<= bits
-        order |= columns
     else:
         whole = ordinals(np.asarray(keys, np.float32)) if keys.dtype.kind == "f" else keys
         order = np.multiply(whole, -(1 << bits), dtype=np.int64)

@@ -83,12 +83,8 @@ def diffuse(graph: Graph, items: Items, alpha: float) -> Array:
     ranks, out = Scratch(graph.shape[0] + 1, np.int32), np.empty(items.shape, np.float32)
 
     def solve(block: slice) -> None:
-        pairs, weights, vectors = (
-            np.empty((room, 2), np.uint32),
-            np.empty(room),
-            np.empty((4, depth)),
-        )
-        _solve(rows, items[block], float(alpha), ranks.array, pairs, weights, vectors, out[block])
+        scratches = np.empty((room, 2), np.uint32), np.empty(room), np.empty((4, depth))
+        _solve(rows, items[block], float(alpha), ranks.array, *scratches, out[block])
 
     map_blocks(solve, items.shape)
     return out

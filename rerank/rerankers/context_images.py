@@ -20,13 +20,16 @@ from rerank import Ranking
 from rerank.toolbox import PADDING, Array, Bools, Ints, Items, Scratch, helper, kernel, map_blocks
 from rerank.toolbox.graphs import Graph, Rows, from_rows, neighbour_graph, rows_of, sample, stacked
 
+_SLACK = 1e-3  # of a grey level, so that rounding moves no distance off a level's edge
+
 
 def _limits(closeness: Graph, xs: Items, ys: Items) -> Array:
     """[q, a]: the closeness that a pixel must exceed to be near."""
     found = sample(closeness[xs[:, 1]], ys[:, :, 1:].reshape(len(xs), -1))
     distances = 1 - found.reshape(*ys.shape[:2], -1)
     level = distances.max(axis=2).astype(float).clip(1e-30) / 255
-    return np.asarray(1 - (np.floor(distances.mean(axis=2, dtype=float) / level) + 1) * level, "f4")
+    first_far = np.floor(distances.mean(axis=2, dtype=float) / level + _SLACK) + 1
+    return np.asarray(1 - (first_far - _SLACK) * level, np.float32)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The correlation graph."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -134,8 +135,8 @@ def _heights(
         alike, bars = rank_biased_overlap(ranking, k, 0.95, ranking.items), thresholds
     else:
         alike, bars = _pearson(ranking, closeness, k), 2 * thresholds - 1
-    bars = bars.astype(np.float32)
-    heights = by_rows(lambda rows: np.searchsorted(bars, rows, "right").astype(np.int16), alike)
+    heights = np.empty(alike.shape, np.int16)
+    by_rows(partial(np.digitize, bins=bars.astype(np.float32)), alike, out=heights)
     heights[:, 0] = len(bars)
     heights[ranking.items == PADDING] = 0
     return heights

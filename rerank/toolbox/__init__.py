@@ -7,11 +7,20 @@ Importing this loads NumPy alone. Asking for `kernel`, `helper` or `Scratch` loa
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rerank.kernels.ballots import Ballots, first_columns
 from rerank.kernels.blocks import blas_threads, by_rows, map_blocks, threads
 from rerank.kernels.rows import ranks_in, take_rows
 from rerank.kernels.types import ABSENT, PADDING, Array, Bools, Floats, Ints, Items
 from rerank.kernels.votes import Votes
-from rerank.toolbox.lists import by_mean_rank, combine, filled, followed_by, in_turn, pooled
+from rerank.toolbox.lists import (
+    by_ballots,
+    by_mean_rank,
+    combine,
+    filled,
+    followed_by,
+    in_turn,
+    pooled,
+)
 from rerank.toolbox.normalise import Norm, normalise, normalised
 from rerank.toolbox.scores import (
     best_per_item,
@@ -39,6 +48,7 @@ __all__ = [
     "ABSENT",
     "PADDING",
     "Array",
+    "Ballots",
     "Bools",
     "Floats",
     "Ints",
@@ -49,11 +59,13 @@ __all__ = [
     "Votes",
     "best_per_item",
     "blas_threads",
+    "by_ballots",
     "by_mean_rank",
     "by_rows",
     "combine",
     "filled",
     "finite_scores",
+    "first_columns",
     "followed_by",
     "helper",
     "in_turn",

@@ -1,76 +1,41 @@
 """Sparse graphs over the items of a Ranking. A graph is a SciPy `csr_array`."""
 
 from collections.abc import Sequence
-from typing import Literal
+from functools import reduce
+from operator import add
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import eye_array, vstack
 
 from rerank.kernels import extend as _extend
-from rerank.kernels.balance import balance
+from rerank.kernels.balance import balance as balance
 from rerank.kernels.blocks import by_rows
-from rerank.kernels.graphs import Graph, Rows, Sparse, check_fit, from_rows, list_graph, rows_of
-from rerank.kernels.matching import cheapest_matching
-from rerank.kernels.neighbourhoods import reduce_neighbourhoods
-from rerank.kernels.products import (
-    product,
-    sample,
-    sampled_product,
-    split_product,
-    strongest,
-    top_product,
-)
-from rerank.kernels.reverse import reverse_values
-from rerank.kernels.solve import diffuse
-from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.kernels.graphs import Graph as Graph
+from rerank.kernels.graphs import Rows as Rows
+from rerank.kernels.graphs import Sparse as Sparse
+from rerank.kernels.graphs import check_fit as check_fit
+from rerank.kernels.graphs import from_rows as from_rows
+from rerank.kernels.graphs import list_graph
+from rerank.kernels.graphs import rows_of as rows_of
+from rerank.kernels.graphs import tallies as tallies
+from rerank.kernels.matching import cheapest_matching as cheapest_matching
+from rerank.kernels.neighbourhoods import reduce_neighbourhoods as reduce_neighbourhoods
+from rerank.kernels.products import product as product
+from rerank.kernels.products import sample as sample
+from rerank.kernels.products import sampled_product as sampled_product
+from rerank.kernels.products import split_product as split_product
+from rerank.kernels.products import strongest as strongest
+from rerank.kernels.products import top_product as top_product
+from rerank.kernels.reverse import reverse_values as reverse_values
+from rerank.kernels.solve import diffuse as diffuse
+from rerank.kernels.types import PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
-from rerank.toolbox.locality import localised, renumbered, restored, tour
-
-__all__ = [
-    "Graph",
-    "Rows",
-    "Sparse",
-    "balance",
-    "best_edges",
-    "cheapest_matching",
-    "check_fit",
-    "column_sums",
-    "diffuse",
-    "extend",
-    "from_rows",
-    "identity",
-    "localised",
-    "mutual_graph",
-    "mutual_ranks",
-    "neighbour_graph",
-    "normalise_columns",
-    "normalise_lengths",
-    "normalise_rows",
-    "normalise_symmetric",
-    "overlap",
-    "paired",
-    "product",
-    "rank_biased_overlap",
-    "reduce_neighbourhoods",
-    "renumbered",
-    "rescore",
-    "restored",
-    "reverse_values",
-    "row_sums",
-    "rows_of",
-    "sample",
-    "sampled_product",
-    "scaled",
-    "split_product",
-    "stacked",
-    "strongest",
-    "summed",
-    "tallies",
-    "tamed",
-    "top_product",
-    "tour",
-]
+from rerank.toolbox.locality import localised as localised
+from rerank.toolbox.locality import renumbered as renumbered
+from rerank.toolbox.locality import restored as restored
+from rerank.toolbox.locality import tour as tour
 
 
 def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
@@ -88,7 +53,7 @@ def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
 def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:
     """The edges that go both ways in `neighbour_graph`, weighing the product of both."""
     one_way = neighbour_graph(ranking, weights)
-    return one_way * one_way.T
+    return Graph(one_way * one_way.T)
 
 
 def identity(ranking: Ranking) -> Graph:
@@ -143,35 +108,30 @@ def tamed(graph: Sparse, ranking: Ranking) -> Graph:
     return strongest(graph, max(ranking.depth, 1000))
 
 
-def tallies(values: Ints, size: int) -> Ints:
-    """[i, v]: how often `values[i]` holds v, for v from 0 to `size` − 1. Others are left out."""
-    cells = np.asarray(values).reshape(len(values), -1).clip(-1, size)
-    cells = cells + (1 + np.arange(len(cells))[:, None] * (size + 2))
-    counts = np.bincount(cells.reshape(-1), minlength=len(cells) * (size + 2))
-    return counts.reshape(len(cells), size + 2)[:, 1:-1]
+def _as_graph(sparse: Sparse, copy: bool = False) -> Graph:
+    return cast(Graph, Graph(sparse, dtype=np.float32, copy=copy))
 
 
 def summed(graphs: Sequence[Sparse]) -> Graph:
     """The sum of graphs of one shape."""
-    return Graph(sum(graphs[1:], graphs[0]), dtype=np.float32)
+    return _as_graph(reduce(add, graphs))
 
 
 def stacked(graphs: Sequence[Sparse]) -> Graph:
     """Graphs of one width, each below the last."""
-    return Graph(vstack([graph.tocsr() for graph in graphs]), dtype=np.float32)
+    return _as_graph(vstack([graph.tocsr() for graph in graphs]))
 
 
 def paired(a: Sparse, b: Sparse, pairing: Literal["sum", "product", "maximum"]) -> Graph:
     """The sum, product or maximum of two graphs, edge by edge. A missing edge counts as 0."""
-    pair = {"sum": a.__add__, "product": a.multiply, "maximum": a.maximum}[pairing]
-    return Graph(pair(b), dtype=np.float32)
+    return _as_graph({"sum": a.__add__, "product": a.multiply, "maximum": a.maximum}[pairing](b))
 
 
 def row_sums(graph: Sparse, squares: bool = False) -> Floats:
     """The sum of each row's values, or of their squares."""
-    starts, columns, values = rows_of(graph)
     if squares:
-        graph = from_rows(np.diff(starts), columns, np.square(values, dtype=float), graph.shape[1])
+        graph = Graph(graph, dtype=float, copy=True)
+        graph.data **= 2
     return np.asarray(graph @ np.ones(graph.shape[1]))
 
 
@@ -182,7 +142,7 @@ def column_sums(graph: Sparse) -> Floats:
 
 def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
     """The graph with each row, or each column, multiplied by a factor of its own. Zeros go."""
-    result = Graph(graph, dtype=np.float32, copy=True)
+    result = _as_graph(graph, copy=True)
     if rows is not None:
         result.data *= np.repeat(np.asarray(rows, np.float32), np.diff(result.indptr))
     if columns is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from rerank.kernels.ballots import Ballots
 from rerank.kernels.types import PADDING, Array
 from rerank.kernels.votes import Votes, merge
 from rerank.ranking import Ranking
@@ -19,6 +20,16 @@ def combine(
     """
     items, scores = merge([ranking.items for ranking in rankings], score, depth)
     return rankings[0].replace(items=items, scores=scores, score_kind="other")
+
+
+def by_ballots(rankings: Sequence[Ranking], score: Callable[[Ballots], Array]) -> Ranking:
+    """The union of aligned lists, ordered by the table of candidates that `score` returns."""
+
+    def by_vote(votes: Votes) -> Array:
+        ballots = Ballots(votes)
+        return ballots.by_vote(score(ballots))
+
+    return combine(rankings, by_vote)
 
 
 def pooled(rankings: Sequence[Ranking]) -> Ranking:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from rerank.kernels.blocks import by_rows
 from rerank.kernels.extend import structural_order
+from rerank.kernels.rows import renumber
 from rerank.kernels.tour import walk
-from rerank.kernels.types import PADDING, Array, Ints, Items
+from rerank.kernels.types import Ints, Items
 from rerank.ranking import Ranking
 
 Method = TypeVar("Method", bound=Callable[..., Ranking])
@@ -25,16 +25,9 @@ def tour(ranking: Ranking) -> Items:
 
 def renumbered(ranking: Ranking, order: Ints) -> Ranking:
     """A collection in which the item `order[i]` has become item i. Its names are gone."""
-    numbers = np.full(len(order) + 1, PADDING, np.int32)
-    numbers[order] = np.arange(len(order))
-
-    def moved(array: Array, change: Callable[[Array], Array]) -> Array:
-        rows = np.broadcast_to(order[:, None], array.shape)
-        return by_rows(lambda block: change(array[block[:, 0]]), rows)
-
     return ranking.replace(
-        items=moved(ranking.items, numbers.take),
-        scores=None if ranking.scores is None else moved(ranking.scores, np.asarray),
+        items=renumber(ranking.items[order], np.argsort(order)),
+        scores=None if ranking.scores is None else ranking.scores[order],
         item_names=None,
         query_names=None,
     )

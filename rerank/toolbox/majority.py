@@ -1,7 +1,4 @@
-"""Fusers that compare candidates in pairs, or go over the lists many times.
-
-Numba loads only once a `Contest` compares candidates.
-"""
+"""For fusers that compare candidates in pairs. This loads Numba."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,17 +8,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rerank import limits
-from rerank.kernels.ballots import Ballots, first_columns
+from rerank.kernels.ballots import Ballots
 from rerank.kernels.blocks import blas_threads, map_blocks, thread_count
+from rerank.kernels.pairwise import reaches, tally, widest_paths
 from rerank.kernels.types import ABSENT, Array, Bools, Floats, Items
-from rerank.kernels.votes import Votes
 from rerank.ranking import Ranking
-from rerank.toolbox.lists import combine, pooled
+from rerank.toolbox.lists import by_ballots, pooled
 
 if TYPE_CHECKING:
     import networkx as nx
 
-__all__ = ["CANDIDATES", "Ballots", "Contest", "by_ballots", "by_contest", "first_columns"]
+__all__ = ["CANDIDATES", "Contest", "by_contest", "reaches", "widest_paths"]
 
 CANDIDATES = 500
 """How many candidates are compared by default: all that ten lists of 50 can hold."""
@@ -55,14 +52,10 @@ class Contest:
 
     def ahead(self, gap: int = 1) -> Floats:
         """The weight of the inputs that have the row at least `gap` places ahead of the column."""
-        from rerank.kernels.pairwise import tally
-
         return tally(self.ranks, self.weights, gap)
 
     def behind(self, gap: int = 1, weights: Floats | None = None) -> Floats:
         """The reverse of `ahead`. Other `weights` may be given, for each input and row."""
-        from rerank.kernels.pairwise import tally
-
         return tally(-self.ranks, self.weights if weights is None else weights, gap)
 
     def margins(self, only_both: bool = False) -> Floats:
@@ -70,24 +63,11 @@ class Contest:
 
         With `only_both`, a list has no say on a pair unless it holds both.
         """
-        from rerank.kernels.pairwise import net_wins
-
-        weights = self.weights[:, 0] / (self.weights.max() or 1)
-        held = weights @ self.listed if only_both else np.zeros(len(self))
-        return net_wins(self.ranks, weights, held)
-
-    def widest_paths(self) -> Items:
-        """The strength of the strongest path of wins from the row to the column."""
-        from rerank.kernels.pairwise import widest_paths
-
-        return widest_paths(self.margins())
-
-    @staticmethod
-    def reaches(wins: Bools) -> Bools:
-        """Whether the row is the column, or a path of these wins leads to it."""
-        from rerank.kernels.pairwise import reaches
-
-        return reaches(wins)
+        weights = self.weights / (self.weights.max() or 1)
+        ahead = tally(self.ranks, weights, 1)
+        if only_both:  # a list that holds only one of the two then cancels its own vote
+            ahead -= (weights * self.listed).sum(axis=0)[:, None]
+        return np.asarray((ahead - ahead.T).round(9))
 
     def graph(self) -> "nx.DiGraph[int]":
         """The majority graph: an edge from each candidate to those it beats, with the `margin`."""
@@ -96,16 +76,6 @@ class Contest:
         return nx.from_numpy_array(
             self.margins().clip(0), create_using=nx.DiGraph, edge_attr="margin"
         )
-
-
-def by_ballots(rankings: Sequence[Ranking], score: Callable[[Ballots], Array]) -> Ranking:
-    """The union of aligned lists, ordered by the table of candidates that `score` returns."""
-
-    def by_vote(votes: Votes) -> Array:
-        ballots = Ballots(votes)
-        return ballots.by_vote(score(ballots))
-
-    return combine(rankings, by_vote)
 
 
 def by_contest(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rerank.kernels.blocks import by_rows, map_blocks
+from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import ordinals
-from rerank.kernels.types import PADDING, Array, Floats, Items
+from rerank.kernels.types import PADDING, Array, Floats
 from rerank.ranking import Ranking
 
 _LARGEST = 1e300  # beyond it a score stands for infinity, as after `np.nan_to_num`
@@ -55,7 +55,7 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
     if len(answered := np.flatnonzero(ranking.lengths)) == 0:
         return np.zeros(max(1, ranking.n_items))
     usual = scores[answered, ranking.lengths[answered] - 1].mean()
-    everything, all_values = _contenders(ranking, scores, k)
+    everything, all_values = ranking.items.reshape(-1), scores.reshape(-1)
 
     def some(part: slice) -> Floats:
         own = np.flatnonzero((everything >= part.start) & (everything < part.stop))
@@ -72,32 +72,6 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
     # Each part reads all lists, so there are few parts.
     each, cells = 1 + len(everything) // ranking.n_items, max(1 << 17, len(everything) // 7)
     return np.concatenate(map_blocks(some, (ranking.n_items, each), cells))
-
-
-def _contenders(ranking: Ranking, scores: Floats, k: int) -> tuple[Items, Floats]:
-    """The listed items and their scores, without most of those that are not an item's k best.
-
-    If k groups of queries each give an item some score or more, no lower one counts.
-    """
-    items, groups = ranking.items, 2 * k
-    if groups * ranking.n_items > items.size // 2:
-        return items.reshape(-1), scores.reshape(-1)
-    peaks = np.full((groups, ranking.n_items + 1), -np.inf)
-
-    top = 1 + 2 * groups * ranking.n_items // len(items)  # has an item about twice in each group
-
-    def peak(group: slice) -> None:
-        cells = np.s_[group.start :: groups, :top]
-        np.maximum.at(peaks[group.start], items[cells].ravel(), scores[cells].ravel())
-
-    def reaching(block: slice) -> tuple[Items, Floats]:
-        own = np.flatnonzero(scores[block] >= bars.take(items[block]))
-        return items[block].take(own), scores[block].take(own)
-
-    map_blocks(peak, (groups, 1), cells=1)
-    bars = by_rows(lambda rows: np.sort(rows.copy(), axis=1)[:, -k], peaks.T)
-    kept, values = zip(*map_blocks(reaching, items.shape, 1 << 17), strict=True)
-    return np.concatenate(kept), np.concatenate(values)
 
 
 def relative_distances(ranking: Ranking) -> Array:
