@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank import Between, Count, Ranking, Weights, fuser
 from rerank.toolbox import Array, Floats, Ints, kernel
-from rerank.toolbox.majority import CANDIDATES, Contest, by_contest, reaches
+from rerank.toolbox.majority import CANDIDATES, Contest, by_contest, widest_paths
 
 _NOISE = 1e-7  # a sum of margins that is smaller than this is a tie
 
@@ -65,7 +65,7 @@ def _order(margins: Floats, exact: int) -> Ints:
     to `exact` candidates are solved exactly, and larger ones by local search.
     """
     wins = margins > 0
-    paths = reaches(wins)
+    paths = (widest_paths(margins) > 0) | np.eye(len(wins), dtype=bool)
     component = (paths & paths.T).argmax(axis=1)
     # Whatever reaches a component reaches those after it too, so this count sorts them.
     order = np.lexsort((-wins.sum(axis=1), component, paths.sum(axis=0)))

@@ -5,33 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Count, Ranking, Share, Weights, fuser
-from rerank.toolbox import Array, Bools, Ints, kernel
+from rerank.toolbox import Array, Bools, Ints
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
 
 _NOISE = 1e-9  # a share that is met exactly must not be missed by rounding
 
 
-@kernel
-def _distil(outranks: Bools, scratch_leads: Ints, out: Ints) -> None:
-    left, stage = len(out), 0
-    while left:
-        stage, best = stage + 1, -len(out)
-        for a in range(len(out)):
-            if out[a] == 0:
-                best = max(best, scratch_leads[a])
-        for a in range(len(out)):
-            if out[a] == 0 and scratch_leads[a] == best:
-                out[a], left = stage, left - 1
-        for a in range(len(out)):
-            if out[a] == stage:
-                for b in range(len(out)):
-                    scratch_leads[b] += np.int64(outranks[a, b]) - np.int64(outranks[b, a])
-
-
 def _distillation(outranks: Bools) -> Ints:
     """Each candidate's class, from 1: the best of those left, by outranking less outranked."""
-    classes = np.zeros(len(outranks), np.int64)
-    _distil(outranks, outranks.sum(axis=1) - outranks.sum(axis=0), classes)
+    balance = outranks.view(np.int8) - outranks.T.view(np.int8)
+    classes, leads = np.zeros(len(outranks), np.int64), balance.sum(axis=1, dtype=float)
+    while not classes.all():
+        best = np.flatnonzero(leads == leads.max())
+        classes[best], leads[best] = classes.max() + 1, -np.inf
+        leads += balance[best].sum(axis=0)
     return classes
 
 

@@ -45,12 +45,15 @@ def from_rows(lengths: Ints, columns: Items, values: Array, width: int) -> Graph
 
 
 def list_graph(items: Items, weights: ArrayLike, width: int) -> Graph:
-    """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge."""
+    """The edges from each i to `items[i, r]`, weighing `weights[i, r]`. Zeros make no edge.
+
+    The graph may share the memory of `items`.
+    """
     weights = np.asarray(weights, np.float32)
     values = np.broadcast_to(weights, items.shape)
     if weights.all() and items.min(initial=0) != PADDING:
         return from_rows(
-            np.full(len(items), items.shape[1]), items.flatten(), values.flatten(), width
+            np.full(len(items), items.shape[1]), items.ravel(), values.flatten(), width
         )
     edges = (items != PADDING) & (weights != 0)
     return from_rows(edges.sum(axis=1, dtype=np.int32), items[edges], values[edges], width)

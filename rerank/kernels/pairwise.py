@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rerank.kernels.jit import helper, kernel
-from rerank.kernels.types import Array, Bools, Floats, Items
+from rerank.kernels.jit import kernel
+from rerank.kernels.types import Floats, Items
 
 
 @kernel
@@ -25,9 +25,10 @@ def tally(ranks: Items, weights: Floats, gap: int) -> Floats:
     return out
 
 
-@helper
-def _widen(onward: Array, out: Array) -> None:
-    """`onward` takes a copy, since a loop over two rows of one array is not vectorised."""
+@kernel
+def _widen(scratch: Items, out: Items) -> None:
+    """Floyd and Warshall's algorithm."""
+    onward = scratch  # a copy, since a loop over two rows of one array is not vectorised
     for via in range(len(out)):
         for b in range(len(out)):
             onward[b] = out[via, b]
@@ -38,27 +39,9 @@ def _widen(onward: Array, out: Array) -> None:
                     widths[b] = max(widths[b], min(first, onward[b]))
 
 
-# A kernel has one set of types, and bytes are four times as fast.
-@kernel
-def _widest(scratch_row: Items, out: Items) -> None:
-    _widen(scratch_row, out)
-
-
-@kernel
-def _reachable(scratch_row: Array, out: Array) -> None:
-    _widen(scratch_row, out)
-
-
 def widest_paths(margins: Floats) -> Items:
     """At [a, b]: the weakest win on the strongest path of wins from a to b, in some unit, or 0."""
     # Minima and maxima of integers vectorise; those of floats, which may be NaN, do not.
     widths: Items = np.ceil(margins.clip(0) * (2**30 / max(1, margins.max()))).astype(np.int32)
-    _widest(widths[0].copy(), widths)
+    _widen(widths[0].copy(), widths)
     return widths
-
-
-def reaches(wins: Bools) -> Bools:
-    """At [a, b]: whether a is b, or a path of wins leads from a to b."""
-    paths = wins | np.eye(len(wins), dtype=bool)
-    _reachable(np.empty(len(wins), np.uint8), paths.view(np.uint8))
-    return paths

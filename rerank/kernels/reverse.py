@@ -19,4 +19,6 @@ def reverse_ranks(items: Items, within: int) -> Items:
     """The rank of i in the list of `items[i, r]`, or ABSENT if it is not `within` its top."""
     places = reverse_values(items, np.arange(1, min(within, items.shape[1]) + 1), within)
     # Counted from 0, no place becomes -1, and without its sign bit that is ABSENT.
-    return by_rows(lambda place: (place.astype(np.int32) - 1) & ABSENT, places)
+    return by_rows(
+        lambda place: (place.astype(np.int32) - 1) & ABSENT, places, out=places.view(np.int32)
+    )

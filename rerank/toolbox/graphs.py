@@ -47,7 +47,7 @@ def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
     values = np.asarray(weights)
     depth = min(ranking.depth, values.shape[-1]) if values.ndim else ranking.depth
     values = values[..., :depth] if values.ndim else values
-    return list_graph(ranking.items[:, :depth], values, ranking.n_items)
+    return list_graph(ranking.items[:, :depth].copy(), values, ranking.n_items)
 
 
 def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:

@@ -10,7 +10,7 @@ import numpy as np
 from rerank import limits
 from rerank.kernels.ballots import Ballots
 from rerank.kernels.blocks import blas_threads, map_blocks, thread_count
-from rerank.kernels.pairwise import reaches, tally, widest_paths
+from rerank.kernels.pairwise import tally, widest_paths
 from rerank.kernels.types import ABSENT, Array, Bools, Floats, Items
 from rerank.ranking import Ranking
 from rerank.toolbox.lists import by_ballots, pooled
@@ -18,7 +18,7 @@ from rerank.toolbox.lists import by_ballots, pooled
 if TYPE_CHECKING:
     import networkx as nx
 
-__all__ = ["CANDIDATES", "Contest", "by_contest", "reaches", "widest_paths"]
+__all__ = ["CANDIDATES", "Contest", "by_contest", "widest_paths"]
 
 CANDIDATES = 500
 """How many candidates are compared by default: all that ten lists of 50 can hold."""
