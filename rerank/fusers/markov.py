@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from rerank import Between, Count, Ranking, Weights, fuser
-from rerank.toolbox import Array, Floats
+from rerank.toolbox import Array, Floats, ratio
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
 
 Jump = Annotated[float, Between(1e-6, 1)]
@@ -29,10 +29,6 @@ def _walk(moves: Callable[[Contest], Floats], jump: float) -> Callable[[Contest]
     return stationary
 
 
-def _ratio(part: Array, whole: Array) -> Floats:
-    return np.asarray(part / np.where(whole > 0, whole, 1))
-
-
 def _places(contest: Contest) -> Array:
     """Inputs × candidates: the rank among the leading candidates alone, from 1, or 0."""
     return np.asarray((contest.ranks.argsort(axis=1).argsort(axis=1) + 1) * contest.listed)
@@ -41,7 +37,7 @@ def _places(contest: Contest) -> Array:
 def _shares(contest: Contest) -> Floats:
     """Inputs × candidates: the chance of each list, when one that holds the candidate is drawn."""
     held = contest.weights * contest.listed
-    return _ratio(held, held.sum(axis=0))
+    return ratio(held, held.sum(axis=0))
 
 
 @fuser(per_query=True)
@@ -63,7 +59,7 @@ def mc1(
 
     def moves(contest: Contest) -> Floats:
         shares = _shares(contest)
-        return contest.behind(1, _ratio(shares, (shares * _places(contest)).sum(axis=0)))
+        return contest.behind(1, ratio(shares, (shares * _places(contest)).sum(axis=0)))
 
     return by_contest(rankings, weights, candidates, _walk(moves, jump))
 
@@ -86,7 +82,7 @@ def mc2(
     """
 
     def moves(contest: Contest) -> Floats:
-        return contest.behind(1, _ratio(_shares(contest), _places(contest)))
+        return contest.behind(1, ratio(_shares(contest), _places(contest)))
 
     return by_contest(rankings, weights, candidates, _walk(moves, jump))
 
@@ -109,9 +105,8 @@ def mc3(
     """
 
     def moves(contest: Contest) -> Floats:
-        return contest.behind(
-            1, _ratio(_shares(contest), contest.listed.sum(axis=1, keepdims=True))
-        )
+        lengths = contest.listed.sum(axis=1, keepdims=True)
+        return contest.behind(1, ratio(_shares(contest), lengths))
 
     return by_contest(rankings, weights, candidates, _walk(moves, jump))
 

@@ -4,12 +4,12 @@ k-means divides the gallery into cells, and a query searches only the cells near
 fewest with which a sample of queries finds enough of its exact neighbours.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import faiss
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.nearest import Points, Search
@@ -24,6 +24,7 @@ _MOST_SEARCHED = 1 / 8  # of the gallery; beyond that, exact search is as fast
 _BLOCK_CELLS = 1 << 22
 _NONE = np.iinfo(np.int64).max
 _TRAINED_ON, _ROUNDS = 32, 6  # vectors for each cell, and rounds of k-means
+_one_thread = partial(ThreadpoolController().select(user_api="openmp").limit, limits=1)
 
 
 class Found(NamedTuple):
@@ -149,13 +150,3 @@ class _Index:
                 keys[asking[:, None], columns] = found[:, :size]
         keys.partition(depth - 1)
         return np.sort(keys[:, :depth])
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)

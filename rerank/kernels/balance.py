@@ -11,7 +11,6 @@ from rerank.kernels.types import Floats
 @kernel
 def _claim(odds: Rows, factors: Floats, first: int, last: int, out: Floats) -> None:
     starts, columns, values = odds
-    out[:] = 0
     for row in range(first, last):
         edges, total = range(np.uint64(starts[row]), np.uint64(starts[row + 1])), 0.0
         for edge in edges:
@@ -23,16 +22,13 @@ def _claim(odds: Rows, factors: Floats, first: int, last: int, out: Floats) -> N
 
 def balance(odds: Graph, share: float, iterations: int) -> Floats:
     """A factor of at most 1 for each column, which holds it to `share` once rows sum to 1."""
-    rows, (count, width) = rows_of(odds), odds.shape
-    # Each part has sums of its own, so parts are few.
-    parts = int(np.clip(odds.nnz // max(1 << 18, 8 * width) // 2 * 2, 1, 4))
-    factors, claims = np.ones(width), np.empty((parts, width))
+    rows, (count, width), factors = rows_of(odds), odds.shape, np.ones(odds.shape[1])
 
-    def claim(part: slice) -> None:
-        first, last = part.start * count // parts, part.stop * count // parts
-        _claim(rows, factors, first, last, claims[part.start])
+    def claim(block: slice) -> Floats:
+        _claim(rows, factors, block.start, block.stop, claims := np.zeros(width))
+        return claims
 
-    for _ in range(iterations):
-        map_blocks(claim, (parts, 1), cells=1)
-        np.divide(share, np.maximum(claims.sum(axis=0), share), out=factors)
+    for _ in range(iterations):  # each block has sums of its own, so blocks are large
+        claims = sum(map_blocks(claim, (count, odds.nnz // count), max(1 << 20, 32 * width)))
+        factors = share / np.maximum(claims, share)
     return factors

@@ -31,23 +31,12 @@ class Ballots:
         self._shares = votes.leftovers
         self._shape = height, max(1, int(self.pool.max()))
         self._starts = np.arange(height)[:, None] * self._shape[1]
-
-        def cells(by_input: int, by_rank: int) -> Ints:
-            """Each vote's cell in a flat table of places, with one more cell for all padding."""
-            own = votes.by_rank(lambda input, rank: input * by_input + rank * by_rank)
-            own += np.arange(height)[:, None] * inputs * depth
-            np.copyto(own, self.listed.size, where=padding)
-            return own
-
-        padding = votes.items == PADDING
-        places, first = cells(1, inputs), np.zeros(self.listed.size + 1, bool)
-        first[places] = votes.first
-        numbers = first[:-1].reshape(height, -1).cumsum(axis=1)
-        numbers += self._starts - 1
-        self._of_vote = numbers.take(take_rows(places, first_columns(votes)), mode="clip")
-        lists = np.zeros(len(first), np.intp)
-        lists[cells(depth, 1)] = self._of_vote
-        self._lists = lists[:-1].reshape(self.listed.shape)
+        first_places = np.where(votes.first, votes.by_rank(lambda i, r: r * inputs + i), ABSENT)
+        numbers = first_places.argsort(axis=1).argsort(axis=1)
+        self._of_vote = take_rows(numbers, first_columns(votes)) + self._starts
+        self._lists, cast = np.zeros(self.listed.shape, np.intp), votes.items != PADDING
+        cells = votes.by_rank(lambda i, r: i * depth + r)
+        self._lists.reshape(height, -1)[np.nonzero(cast)[0], cells[cast]] = self._of_vote[cast]
 
     def by_vote(self, table: Array) -> Array:
         """Each vote's entry in a table of candidates."""

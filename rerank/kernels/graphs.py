@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from rerank.kernels.blocks import map_ordered, thread_count
-from rerank.kernels.jit import kernel
+from rerank.kernels.blocks import by_rows, map_blocks, map_ordered, thread_count
+from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.types import PADDING, Array, Ints, Items
 
 if TYPE_CHECKING:
@@ -52,9 +52,8 @@ def list_graph(items: Items, weights: ArrayLike, width: int) -> Graph:
     weights = np.asarray(weights, np.float32)
     values = np.broadcast_to(weights, items.shape)
     if weights.all() and items.min(initial=0) != PADDING:
-        return from_rows(
-            np.full(len(items), items.shape[1]), items.ravel(), values.flatten(), width
-        )
+        lengths = np.full(len(items), items.shape[1])
+        return from_rows(lengths, items.ravel(), by_rows(np.asarray, values).ravel(), width)
     edges = (items != PADDING) & (weights != 0)
     return from_rows(edges.sum(axis=1, dtype=np.int32), items[edges], values[edges], width)
 
@@ -67,6 +66,27 @@ def check_fit(items: Items, shape: tuple[int, int]) -> None:
         )
     if items.min(initial=0) < PADDING or items.max(initial=PADDING) >= shape[1]:
         raise ValueError(f"the lists name items outside the graph's {shape[1]} columns")
+
+
+@kernel
+def _sample(graph: Rows, items: Items, first: int, scratch: Array, out: Array) -> None:
+    starts, columns, values = graph
+    for row in range(len(items)):
+        for rank in range(items.shape[1]):  # other cells may hold anything, since none is read
+            scratch[np.uint32(items[row, rank] + 1)] = 0
+        for edge in range(np.uint64(starts[first + row]), np.uint64(starts[first + row + 1])):
+            scratch[np.uint32(columns[edge] + 1)] = values[edge]
+        for rank in range(items.shape[1]):
+            out[row, rank] = scratch[np.uint32(items[row, rank] + 1)]
+
+
+def sample(graph: Sparse, items: Items) -> Array:
+    """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
+    check_fit(items, graph.shape)
+    rows, scratch = rows_of(graph), Scratch(graph.shape[1] + 1, np.float32)
+    out = np.empty(items.shape, np.float32)
+    map_blocks(lambda b: _sample(rows, items[b], b.start, scratch.array, out[b]), items.shape)
+    return out
 
 
 @kernel

@@ -141,11 +141,6 @@ def sampled_product(
     return out
 
 
-def sample(graph: Sparse, items: Items) -> Array:
-    """`graph[i, items[i, r]]` as a dense array, with 0 where there is no edge."""
-    return sampled_product(eye_array(graph.shape[0], format="csr"), graph, items)
-
-
 @kernel
 def _split(
     left: Rows,

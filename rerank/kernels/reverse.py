@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rerank.kernels.blocks import by_rows
-from rerank.kernels.graphs import check_fit, list_graph
-from rerank.kernels.products import sample
+from rerank.kernels.graphs import check_fit, list_graph, sample
 from rerank.kernels.types import ABSENT, Array, Items
 
 

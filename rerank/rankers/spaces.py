@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank import Images
 from rerank.rankers.words import Vocabulary
-from rerank.toolbox import Array, blas_threads, map_blocks, threads, unit
+from rerank.toolbox import Array, blas_threads, unit
 
 Matrix = Any
 """Dense or sparse."""
@@ -78,11 +78,6 @@ def side_by_side(blocks: Sequence[tuple[Array, Array]], others: float) -> tuple[
 def hubness(bank: Array, gallery: Array) -> Array:
     """What to take off each image's scores: part of its mean score with its best bank queries."""
     k = min(16, max(1, len(bank) // 8))
-
-    def best(block: slice) -> Array:
-        return np.asarray(
-            np.partition(gallery[block] @ bank.T, -k, axis=1)[:, -k:].mean(axis=1) * 2 / 3
-        )
-
-    with threads(1):  # the product is parallel already
-        return np.concatenate(map_blocks(best, (len(gallery), len(bank)), 1 << 22))
+    batches = np.array_split(gallery, 1 + len(gallery) // 1000)
+    best = [np.partition(batch @ bank.T, -k, axis=1)[:, -k:].mean(axis=1) for batch in batches]
+    return np.asarray(np.concatenate(best) * 2 / 3)

@@ -19,11 +19,11 @@ from rerank.kernels.graphs import check_fit as check_fit
 from rerank.kernels.graphs import from_rows as from_rows
 from rerank.kernels.graphs import list_graph
 from rerank.kernels.graphs import rows_of as rows_of
+from rerank.kernels.graphs import sample as sample
 from rerank.kernels.graphs import tallies as tallies
 from rerank.kernels.matching import cheapest_matching as cheapest_matching
 from rerank.kernels.neighbourhoods import reduce_neighbourhoods as reduce_neighbourhoods
 from rerank.kernels.products import product as product
-from rerank.kernels.products import sample as sample
 from rerank.kernels.products import sampled_product as sampled_product
 from rerank.kernels.products import split_product as split_product
 from rerank.kernels.products import strongest as strongest

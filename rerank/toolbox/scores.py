@@ -17,7 +17,7 @@ def unit(vectors: Array) -> Array:
 
 def ratio(part: Array, whole: Array) -> Floats:
     """`part / whole` for each query, and 0 where the whole is 0."""
-    result: Floats = np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    result: Floats = np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0)
     return result
 
 
@@ -56,6 +56,10 @@ def best_per_item(ranking: Ranking, k: int) -> Floats:
         return np.zeros(max(1, ranking.n_items))
     usual = scores[answered, ranking.lengths[answered] - 1].mean()
     everything, all_values = ranking.items.reshape(-1), scores.reshape(-1)
+    if k == 1:  # needs no sort
+        peaks = np.full(ranking.n_items + 1, -np.inf)
+        np.maximum.at(peaks, everything, all_values)
+        return np.where(peaks > -np.inf, peaks, usual)[:-1]
 
     def some(part: slice) -> Floats:
         own = np.flatnonzero((everything >= part.start) & (everything < part.stop))
