@@ -4,7 +4,7 @@ A query q has the top items x₁ … x_s, with x₁ = q. Its a-th neighbour, for
 top items y₁ … y_s. Their context image is the square of distances d(x_u, y_v).
 
 1. Grey levels are ⌊255 d / m⌋, where m is the greatest of d(x₂, y₂) … d(x₂, y_s). A pixel is far
-   if its level is above that of the mean of these distances.
+   if its level is above that of the mean of these distances, or if its distance is unknown.
 2. In reading order, each inner pixel becomes far if at least four of the nine at and around it are
    far by then, and near otherwise.
 3. A near pixel weighs w = (k + 1 − a) ⌊s √2⌋ / √(u² + v²). It gives w to the pair (x_u, y_v), and
@@ -29,7 +29,7 @@ def _limits(closeness: Graph, xs: Items, ys: Items) -> Array:
     distances = 1 - found.reshape(*ys.shape[:2], -1)
     level = distances.max(axis=2).astype(float).clip(1e-30) / 255
     first_far = np.floor(distances.mean(axis=2, dtype=float) / level + _SLACK) + 1
-    return np.asarray(1 - (first_far - _SLACK) * level, np.float32)
+    return np.asarray(1 - (first_far - _SLACK) * level, np.float32).clip(0)
 
 
 @kernel
@@ -42,7 +42,7 @@ def _threshold(
         for edge in range(starts[item], starts[item + 1]):
             scratch[columns[edge]] = values[edge]
         for place in range(place_starts[item], place_starts[item + 1]):
-            q, u = queries[place], int(ranks[place]) - 1
+            q, u = np.uint32(queries[place]), np.uint32(ranks[place] - 1)
             for a in range(ys.shape[1]):
                 for v in range(ys.shape[2]):
                     out[q, u, a, v] = scratch[ys[q, a, v]] > limits[q, a]
@@ -65,9 +65,9 @@ def _smooth(out_near: Bools) -> None:
 @helper
 def _give(item: int, vote: float, totals: Array, voted: Items, count: int) -> int:
     """Add a vote to an item's total. Returns the new length of `voted`, the items that have one."""
-    voted[count] = item
-    count += totals[item] == 0 and vote > 0
-    totals[item] += vote
+    voted[np.uint64(count)], before = item, totals[item]
+    totals[item] = before + vote
+    count += (before == 0) & (vote > 0)
     return count
 
 
@@ -87,13 +87,15 @@ def _collect(
     for row, item in enumerate(items):
         first = count
         for place in range(place_starts[item], place_starts[item + 1]):
-            q, u = queries[place], int(ranks[place]) - 1
-            for a, v in np.ndindex(ys.shape[1], ys.shape[2]):
-                if near[q, u, a, v]:
-                    count = _give(ys[q, a, v], weights[u, a, v], scratch, out_columns, count)
+            q, u = np.uint32(queries[place]), np.uint32(ranks[place] - 1)
+            for a in range(ys.shape[1]):
+                for v in range(ys.shape[2]):
+                    if near[q, u, a, v]:
+                        count = _give(ys[q, a, v], weights[u, a, v], scratch, out_columns, count)
                 if u == 0 or u == a + 1:  # the item is this image's x₁ or y₁
-                    count = _give(xs[q, v], by_row[q, a, v] / 4, scratch, out_columns, count)
-                    count = _give(ys[q, a, v], by_column[q, a, v] / 4, scratch, out_columns, count)
+                    for v in range(ys.shape[2]):
+                        count = _give(xs[q, v], by_row[q, a, v], scratch, out_columns, count)
+                        count = _give(ys[q, a, v], by_column[q, a, v], scratch, out_columns, count)
         out_lengths[row] = count - first
         for edge in range(first, count):
             out_values[edge], scratch[out_columns[edge]] = scratch[out_columns[edge]], 0
@@ -119,8 +121,8 @@ def context_votes(ranking: Ranking, closeness: Graph, k: int, side: int) -> Grap
     def weigh(block: slice) -> None:
         _smooth(near[block])
         near[block] &= (xs[block, :, None, None] != PADDING) & (ys[block, None] != PADDING)
-        pixels = near[block] * weights
-        by_row[block], by_column[block] = np.einsum("quav->qau", pixels), pixels.sum(axis=1)
+        quarters = near[block] * (weights / 4)
+        by_row[block], by_column[block] = np.einsum("quav->qau", quarters), quarters.sum(axis=1)
 
     def collect(block: slice) -> Graph:
         most = (np.diff(places[0])[block] * (k + 1) * side).clip(max=count).sum() + 1
