@@ -229,6 +229,17 @@ def test_only_fitting_loads_scikit_learn(scenes, method):
     assert b"sklearn" not in again.stderr
 
 
+def test_an_encoder_tells_apart_texts_that_the_words_do_not(monkeypatch):
+    def encode(texts, name, alone=False):
+        return np.float32([[text.count(sign) + 0.1 for sign in "!?."] for text in texts])
+
+    monkeypatch.setattr(joint, "encode_texts", encode)
+    known = Images([str(number) for number in range(30)], None, {"f": np.tile(np.eye(3), (10, 1))})
+    examples = Examples(["a thing!", "a thing?", "a thing."] * 10, known)
+    data = Dataset(examples, {"q": "thing?", "r": "thing."}, Images("abc", None, {"f": np.eye(3)}))
+    assert [row[0] for row in rerank.rank(data, "joint", encoder="signs").to_lists()] == ["b", "c"]
+
+
 def test_the_contest(data, tmp_path):
     subprocess.run([sys.executable, data / "cs5785/unpack.py", tmp_path], check=True)
     task, answers = rerank.read_dataset(tmp_path).holdout(2000)
