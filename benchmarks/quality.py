@@ -46,6 +46,8 @@ def our_map(row: dict[str, str]) -> float:
     settings = {} if row["k"] == "default" else {"k": int(row["k"])}
     if method == "rlsim":
         settings["ck"] = 400
+    if len(rankings) > 1 and method in ("rdpac", "rkgraph"):
+        settings["union"] = False  # as `rerank udlf` runs them
     if len(rankings) == 1:
         result = rerank.refine(rankings[0], method, **settings)
     else:

@@ -67,8 +67,7 @@ def _give(item: int, vote: float, totals: Array, voted: Items, count: int) -> in
     """Add a vote to an item's total. Returns the new length of `voted`, the items that have one."""
     voted[np.uint64(count)], before = item, totals[item]
     totals[item] = before + vote
-    count += (before == 0) & (vote > 0)
-    return count
+    return count + int((before == 0) & (vote > 0))
 
 
 @kernel
