@@ -1,13 +1,15 @@
-import threading
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
+from samples import child_environment
+from scipy.sparse import csr_array, random_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Ranking
-from rerank.kernels.blocks import map_apart, map_blocks, threads
-from rerank.kernels.parts import joined
+from rerank.kernels.blocks import map_blocks, threads
+from rerank.rerankers.nested_components import nested_components
 from rerank.toolbox import graphs, ranks_in
 
 DENSE = {
@@ -80,7 +82,7 @@ def test_nested_components(seed):
         np.int32(np.argsort(rng.random((30, 30)))[:, :4]),
         rng.integers(12, size=(30, 4)),
     )
-    labels = graphs.nested_components(items, heights, 11)
+    labels = nested_components(graphs.neighbour_graph(Ranking(items, n_items=30), heights), 11)
     for level in range(11):
         edges = graphs.neighbour_graph(Ranking(items, n_items=30), heights > level)
         expected = connected_components(edges, connection="strong")[1]
@@ -129,44 +131,35 @@ def test_the_first_block_to_fail_is_reported():
         map_blocks(work, (64, 1), cells=1)
 
 
-def test_a_task_whose_lock_is_busy_gives_way():
-    started, second = [], threading.Event()
-
-    def work(task):
-        started.append(task)
-        if len(started) > 1:
-            second.set()
-        assert second.wait(30)
-
-    with threads(2):
-        map_apart(work, ["ab", "bc", "de"], lambda task: map(ord, task))
-    assert {*started[:2]} == {"ab", "de"}
-    assert started[2:] == ["bc"]
-
-
-def test_parts_that_finish_out_of_turn_are_joined_in_order():
-    later = threading.Event()
-
-    def build(block):
-        assert block.start or later.wait(30)
-        if block.start == 5:
-            later.set()
-        return np.array([1]), np.int32([block.start]), np.float32([1 + block.start])
-
-    with threads(2):
-        graph = joined(build, (8, 1), 1, (8, 8))
-    assert np.array_equal(graph.toarray(), np.diag(np.arange(1, 9)))
-
-
 def test_tallies_leave_out_what_is_out_of_range():
     values = np.random.default_rng(0).integers(-3, 9, (5, 4, 6))
     expected = (values[..., None] == np.arange(6)).sum(axis=(1, 2))
     assert np.array_equal(graphs.tallies(values, 6), expected)
 
 
+def test_a_large_graph_is_transposed_on_threads_as_by_scipy():
+    graph = random_array((3000, 2000), density=0.1, format="csr", dtype=np.float32, rng=0)
+    with threads(3):
+        starts, columns, values = graphs.rows_of(graph.T)
+    expected = graph.tocsc()
+    assert np.array_equal(starts, expected.indptr)
+    assert np.array_equal(columns, expected.indices)
+    assert np.array_equal(values, expected.data)
+
+
+def test_the_toolbox_loads_numba_only_for_kernels():
+    script = (
+        "import sys, rerank.toolbox\n"
+        "assert 'numba' not in sys.modules\n"
+        "from rerank.toolbox import Scratch, helper, kernel\n"
+        "assert 'numba' in sys.modules and not hasattr(rerank.toolbox, 'colonel')"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, env=child_environment())
+
+
 def test_stacked_graphs():
     a, b, _ = random_case(0, 0.3)
     found = graphs.stacked([csr_array(a), csr_array(b).T])
     assert np.array_equal(found.toarray(), np.vstack([a, b.T]).astype(np.float32))
-    with pytest.raises(ValueError, match="cannot stack"):
+    with pytest.raises(ValueError, match="incompatible"):
         graphs.stacked([csr_array(a), csr_array(b)])

@@ -1,86 +1,41 @@
 """Sparse graphs over the items of a Ranking. A graph is a SciPy `csr_array`."""
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
+from operator import add
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import eye_array
+from scipy.sparse import eye_array, vstack
 
 from rerank.kernels import extend as _extend
-from rerank.kernels.arithmetic import column_sums, paired, row_sums, scaled
-from rerank.kernels.balance import balance
+from rerank.kernels.balance import balance as balance
 from rerank.kernels.blocks import by_rows
-from rerank.kernels.components import nested_components, shared_levels
-from rerank.kernels.context import context_votes
-from rerank.kernels.counting import tallies
-from rerank.kernels.densest import densest
-from rerank.kernels.graphs import (
-    Graph,
-    Sparse,
-    as_graph,
-    list_rows,
-    sample,
-    stacked,
-)
-from rerank.kernels.matching import cheapest_matching
-from rerank.kernels.neighbourhoods import disagreements, reduce_neighbourhoods
-from rerank.kernels.products import product, sampled_product, split_product, strongest, top_product
-from rerank.kernels.reverse import reverse_values
-from rerank.kernels.shrink import shrink
-from rerank.kernels.solve import diffuse
-from rerank.kernels.sweep import swept_product
+from rerank.kernels.graphs import Graph as Graph
+from rerank.kernels.graphs import Rows as Rows
+from rerank.kernels.graphs import Sparse as Sparse
+from rerank.kernels.graphs import check_fit as check_fit
+from rerank.kernels.graphs import from_rows as from_rows
+from rerank.kernels.graphs import list_graph
+from rerank.kernels.graphs import rows_of as rows_of
+from rerank.kernels.graphs import sample as sample
+from rerank.kernels.graphs import tallies as tallies
+from rerank.kernels.matching import cheapest_matching as cheapest_matching
+from rerank.kernels.neighbourhoods import reduce_neighbourhoods as reduce_neighbourhoods
+from rerank.kernels.products import product as product
+from rerank.kernels.products import sampled_product as sampled_product
+from rerank.kernels.products import split_product as split_product
+from rerank.kernels.products import strongest as strongest
+from rerank.kernels.products import top_product as top_product
+from rerank.kernels.reverse import reverse_values as reverse_values
+from rerank.kernels.solve import diffuse as diffuse
 from rerank.kernels.types import PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
-from rerank.toolbox.locality import localised, renumbered, restored, tour
-
-__all__ = [
-    "Graph",
-    "Sparse",
-    "balance",
-    "best_edges",
-    "cheapest_matching",
-    "column_sums",
-    "context_votes",
-    "densest",
-    "diffuse",
-    "disagreements",
-    "extend",
-    "identity",
-    "localised",
-    "mutual_graph",
-    "mutual_ranks",
-    "neighbour_graph",
-    "nested_components",
-    "normalise_columns",
-    "normalise_lengths",
-    "normalise_rows",
-    "normalise_symmetric",
-    "overlap",
-    "paired",
-    "product",
-    "rank_biased_overlap",
-    "reduce_neighbourhoods",
-    "renumbered",
-    "rescore",
-    "restored",
-    "reverse_values",
-    "row_sums",
-    "sample",
-    "sampled_product",
-    "scaled",
-    "shared_levels",
-    "shrink",
-    "split_product",
-    "stacked",
-    "strongest",
-    "summed",
-    "swept_product",
-    "tallies",
-    "tamed",
-    "top_product",
-    "tour",
-]
+from rerank.toolbox.locality import localised as localised
+from rerank.toolbox.locality import renumbered as renumbered
+from rerank.toolbox.locality import restored as restored
+from rerank.toolbox.locality import tour as tour
 
 
 def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
@@ -92,13 +47,13 @@ def neighbour_graph(ranking: Ranking, weights: ArrayLike = 1) -> Graph:
     values = np.asarray(weights)
     depth = min(ranking.depth, values.shape[-1]) if values.ndim else ranking.depth
     values = values[..., :depth] if values.ndim else values
-    return as_graph(list_rows(ranking.items[:, :depth], values, copy=True), ranking.n_items)
+    return list_graph(ranking.items[:, :depth].copy(), values, ranking.n_items)
 
 
 def mutual_graph(ranking: Ranking, weights: ArrayLike) -> Graph:
     """The edges that go both ways in `neighbour_graph`, weighing the product of both."""
     one_way = neighbour_graph(ranking, weights)
-    return paired(one_way, one_way.T, "product")
+    return Graph(one_way * one_way.T)
 
 
 def identity(ranking: Ranking) -> Graph:
@@ -153,9 +108,47 @@ def tamed(graph: Sparse, ranking: Ranking) -> Graph:
     return strongest(graph, max(ranking.depth, 1000))
 
 
+def _as_graph(sparse: Sparse, copy: bool = False) -> Graph:
+    return cast(Graph, Graph(sparse, dtype=np.float32, copy=copy))
+
+
 def summed(graphs: Sequence[Sparse]) -> Graph:
     """The sum of graphs of one shape."""
-    return Graph(reduce(partial(paired, pairing="sum"), graphs))
+    return _as_graph(reduce(add, graphs))
+
+
+def stacked(graphs: Sequence[Sparse]) -> Graph:
+    """Graphs of one width, each below the last."""
+    return _as_graph(vstack([graph.tocsr() for graph in graphs]))
+
+
+def paired(a: Sparse, b: Sparse, pairing: Literal["sum", "product", "maximum"]) -> Graph:
+    """The sum, product or maximum of two graphs, edge by edge. A missing edge counts as 0."""
+    return _as_graph({"sum": a.__add__, "product": a.multiply, "maximum": a.maximum}[pairing](b))
+
+
+def row_sums(graph: Sparse, squares: bool = False) -> Floats:
+    """The sum of each row's values, or of their squares."""
+    if squares:
+        graph = Graph(graph, dtype=float, copy=True)
+        graph.data **= 2
+    return np.asarray(graph @ np.ones(graph.shape[1]))
+
+
+def column_sums(graph: Sparse) -> Floats:
+    """The sum of each column's values."""
+    return np.asarray(np.ones(graph.shape[0]) @ graph)
+
+
+def scaled(graph: Sparse, rows: Array | None = None, columns: Array | None = None) -> Graph:
+    """The graph with each row, or each column, multiplied by a factor of its own. Zeros go."""
+    result = _as_graph(graph, copy=True)
+    if rows is not None:
+        result.data *= np.repeat(np.asarray(rows, np.float32), np.diff(result.indptr))
+    if columns is not None:
+        result.data *= by_rows(np.asarray(columns, np.float32).take, result.indices)
+    result.eliminate_zeros()
+    return result
 
 
 def _inverse(sums: Floats) -> Floats:
