@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rerank.errors import RerankError, require, suggest
 from rerank.features import Features, as_features
 from rerank.kernels.types import Floats, Items
-from rerank.limits import check_memory
+from rerank.limits import check_lists, check_memory
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
 
@@ -86,7 +86,12 @@ class Neighbours:
 
     def rows(self, block: slice) -> Ranking:
         """The exact lists of one of `blocks`, under the names of all rows."""
-        self._check_memory(block)
+        count, depth = block.stop - block.start, self._search.depth
+        check_memory(
+            _BYTES_A_NEIGHBOUR * count * depth,
+            f"finding {depth:,} neighbours for each of {count:,} queries",
+            "Give a smaller `depth=`, or use `Cluster`.",
+        )
         return self._lists(block, *self._search.rows(block))
 
     def exactly(self) -> Ranking:
@@ -95,7 +100,7 @@ class Neighbours:
     def approximately(self) -> Ranking:
         from rerank.kernels.approximate import SAMPLE, approximate
 
-        self._check_memory(self._all)
+        check_lists(self._all.stop, self._search.depth, _BYTES_A_NEIGHBOUR)
         if (found := approximate(self._search)) is None:
             note = "The search was exact: on these vectors, an approximate one would be no faster."
             return self.exactly().noted(note, recall=1.0)
@@ -105,14 +110,6 @@ class Neighbours:
         )
         lists = self._lists(self._all, found.items, found.squares)
         return lists.noted(note, recall=found.recall)
-
-    def _check_memory(self, block: slice) -> None:
-        count, depth = block.stop - block.start, self._search.depth
-        check_memory(
-            _BYTES_A_NEIGHBOUR * count * depth,
-            f"finding {depth:,} neighbours for each of {count:,} queries",
-            "Give a smaller `depth=`, or use a cluster.",
-        )
 
     def _lists(self, block: slice, items: Items, squares: Floats) -> Ranking:
         scores = squares if self._distance == "cosine" else np.sqrt(squares, out=squares)

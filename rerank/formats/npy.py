@@ -6,6 +6,7 @@ import mmap
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from tokenize import TokenError
 from typing import Any, BinaryIO
@@ -93,25 +94,14 @@ def read_values(stream: BinaryIO, header: Header) -> Array:
     return header.view(buffer)
 
 
-def mapped(file: BinaryIO, header: Header, offset: int) -> mmap.mmap | None:
-    """The file as memory, if the array at `offset` is worth leaving on disk."""
-    # Windows cannot replace a file that is mapped, and an output may name an input.
-    fits = (
-        sys.platform != "win32" and offset % header.dtype.alignment == 0 and header.dtype.isnative
-    )
-    if not fits or header.nbytes < MAPPED_BYTES or file_size(file) is None:
-        return None
-    try:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    except OSError:  # a cap on memory, or a file system that does not map
-        return None
-
-
 def whole(stream: BinaryIO, header: Header) -> Array:
-    """The array of a .npy file, after its header."""
-    offset = stream.tell() if stream.seekable() else 0
-    memory = mapped(stream, header, offset)
-    return read_values(stream, header) if memory is None else header.view(memory, offset)
+    """The array of a .npy file, after its header. A large one stays on disk."""
+    # Windows cannot replace a file that is mapped, and an output may name an input.
+    if header.nbytes >= MAPPED_BYTES and sys.platform != "win32" and file_size(stream):
+        with suppress(OSError):  # a cap on memory, or a file system that does not map
+            memory = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            return np.require(header.view(memory, stream.tell()), requirements="A")
+    return read_values(stream, header)
 
 
 def row_blocks(stream: BinaryIO, header: Header, least: int) -> Iterator[Array]:

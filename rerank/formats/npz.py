@@ -57,11 +57,8 @@ def to_arrays(ranking: Ranking) -> dict[str, Any]:
 
 def ranking_of(arrays: Mapping[str, Array]) -> Ranking:
     """The inverse of `to_arrays`."""
-    if (items := arrays["items"]).ndim == 2:
-        limits.check_lists(len(items), max(1, items.shape[1]), 8)
     ranking = Ranking(
-        # Kernels index with the items, so they must not change with a file that is mapped.
-        items if items.flags.writeable else items.copy(),
+        arrays["items"],
         arrays.get("scores"),
         score_kind=cast(ScoreKind, str(arrays["score_kind"])),
         query_names=unpack_names("query_names", arrays),
@@ -107,7 +104,6 @@ def read_npy(source: Source) -> list[Said]:
     shape, whole = header.shape, header.dtype.kind in "iu"
     if len(shape) != 2 or 0 in shape or header.dtype.kind not in "biuf":
         raise RerankError(f"expected a row of numbers for each query, not {header.dtype} {shape}.")
-    limits.check_items(shape[1])
     least = min(direction.HEAD_ROWS, max(8, _TELLING_CELLS // shape[1]))
     rest = npy.row_blocks(stream, header, least)
     blocks = chain([first := next(rest)], rest)

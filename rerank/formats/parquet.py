@@ -69,7 +69,7 @@ def load(
     files: Iterable[tuple[str, BufferedReader]], given: ColumnsLike | None, truth: bool
 ) -> Records:
     """The records in a file, or in all the files of a folder."""
-    found, count = None, 0
+    found = None
     for path, stream in files:
         with _opened(path, stream) as file:
             found = found or records.of_schema(file.schema_arrow, given, truth=truth)
@@ -77,8 +77,6 @@ def load(
             for batch in file.iter_batches(_BATCH, columns=names, use_threads=False):
                 batch.validate(full=True)
                 found.add(records.typed(found, [batch[name] for name in names]))
-                count += len(batch)
-                limits.check_memory(RECORD_BYTES * count, f"{count:,} records", IN_PARTS)
     assert found is not None
     return found
 

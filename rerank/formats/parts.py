@@ -211,7 +211,6 @@ class _Folder:
                 and kind in (None, *get_args(ScoreKind))
             ):
                 raise ValueError("a size or a kind of score is impossible")
-            limits.check_lists(self._starts[-1], 1, 16)
             self.outline = self._outline(manifest, kind or "other", options)
         self._last = threading.local()
 

@@ -192,28 +192,10 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         raise OSError(errno.EACCES, "it is read-only")
     partial = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.part")
     try:
-        with _new_file(
-            partial, stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-        ) as file:
+        with partial.open("xb") as file:
+            if path.exists():
+                partial.chmod(stat.S_IMODE(path.stat().st_mode))
             yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def _new_file(path: Path, mode: int | None) -> Iterator[IO[bytes]]:
-    """On Linux the file has no name until it is complete, so that even a kill leaves nothing."""
-    nameless = None
-    if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
-        with suppress(OSError):  # not every file system can
-            nameless = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
-    link = Path(f"/proc/self/fd/{nameless}")
-    with path.open("xb") if nameless is None else os.fdopen(nameless, "wb") as file:
-        if mode is not None:
-            (path if nameless is None else link).chmod(mode)
-        yield file
-        if nameless is not None:
-            file.flush()
-            # Only with a directory's descriptor, here unused, does Python follow the link.
-            os.link(link, path, src_dir_fd=nameless)

@@ -196,7 +196,6 @@ class Text:
             if top := SKIPPED.match(data.decode()):
                 data = data[len(top[0].encode()) :]
                 self.comment = top[0].rpartition("#")[2].partition("\n")[0].strip() or self.comment
-            limits.check_memory(_PARSING * len(data), "its first lines", _BREAK_LINES)
         if not data:
             raise FileError(path, None, "it is empty, or holds only # comments.")
         self.head = Block(path, self._line - data.count(b"\n"), data)
