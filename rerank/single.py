@@ -75,7 +75,7 @@ def _best_first(given: Any, known: dict[Hashable, Any]) -> tuple[list[Hashable],
     if np.isnan(scores).any():
         raise RerankError("a score is NaN. Give it a number.")
     pairs = list(zip(keys, scores.tolist(), strict=True))
-    if isinstance(given, Mapping):  # its order says nothing, so ties go to the greater id
+    if hasattr(given, "keys"):  # its order says nothing, so ties go to the greater id
         pairs.sort(key=lambda pair: str(pair[0]), reverse=True)
     elif (scores[1:] > scores[:-1]).sum() > 9 * (scores[1:] < scores[:-1]).sum():
         raise RerankError("an input's scores rise, as distances would. Negate them, or give ids.")

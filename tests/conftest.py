@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from typer.testing import CliRunner
 
 from rerank import registry
-from rerank.cli import main
+from rerank.cli import app
 from rerank.registry import plugins
 
 ROOT = Path(__file__).parent.parent
@@ -49,7 +49,7 @@ def cli():
 
     def run(line, *more, status=0, stdin=None):
         arguments = [*line.split(), *map(str, more)]
-        result = CliRunner().invoke(main, arguments, input=stdin, catch_exceptions=False)
+        result = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
 

@@ -40,6 +40,16 @@ def lists(ranking):
         ("q1: a b\nq2: c a\n", {}),
         ("q1 a b\nq2 c a\n", {"row_labels": True}),
         ("query,rank1,rank2\nq1,a,b\nq2,c,a\n", {}),
+        ("q1 a b\nq2 c a\n", {}),
+        ("id,pred1,pred2\nq1,a,b\nq2,c,a\n", {}),
+        ("id,country\nq1,a\nq1,b\nq2,c\nq2,a\n", {}),
+        ("QuestionId_Answer,MisconceptionId\nq1,a b\nq2,c a\n", {}),
+        ("id,preds\nq1,\"['a', 'b']\"\nq2,\"['c', 'a']\"\n", {}),
+        (
+            '"qid" "docno" "rank"\n"1" "q1" "a" 1\n"2" "q1" "b" 2\n"3" "q2" "c" 1\n"4" "q2" "a" 2\n',
+            {},
+        ),
+        ("0,1,2\nq1,a,1\nq1,b,2\nq2,c,1\nq2,a,2\n", {}),
         ("prediction,id\na b,q1\nc a,q2\n", {}),
     ],
 )
@@ -61,7 +71,11 @@ def test_one_run_in_many_shapes(files, content, options):
         ("qid,docno,score\nq1,a,1\nq1,b,\n", "line 3: the score is NaN"),
         ("qid,docno,score\nq1,,1\nq1,b,0\n", "line 2: 'docno' is empty"),
         ("qid,docno,score\n1,1.23457E+11,1\n", "rounded floats"),
-        ("q1 d5 d6\nq2 d6 d7\n", "row_labels="),
+        ("a1 d5 d6\na2 d6 d7\n", "row_labels="),
+        ("q1\ta,b,c\nq2\tb,c,d\n", "both tabs and commas"),
+        ("item,x,y\ntea,1,2\ncoffee,2,5\nwater,4,1\n", "may hold scores, distances or ranks"),
+        ("[[0.0, 0.5], [0.5, 0.0]]", "fractions, which are no ids"),
+        ("tea,10\ncoffee,7\nwater,2\n", "columns="),
         ("0,1,2\n4,2,0\n1,3,5\n", "header="),
         ("New York\nLos Angeles\nChicago\n", "reads both as one item on each line"),
         ("7\n3\n5\n", "reads both as one item on each line"),
@@ -96,8 +110,33 @@ def test_a_table_may_hold_several_inputs(files, cli, content):
         rerank.read("a.txt")
 
 
-def test_an_empty_cell_is_an_item_that_a_ranker_did_not_list(files):
-    files(a="item,x_rank,y_rank\na,1,\nb,2,1\n")
+def test_a_column_with_some_text_is_not_dropped(files):
+    files(a="qid,docno,is_relevant\n1,a,True\n1,b,False\n", b="name,x,y\na,.5,1\nb,NA,2\n")
+    assert rerank.read_qrels("a.txt").grades.tolist() == [1, 0]
+    with pytest.raises(RerankError, match="line 3: 'NA' is not a number"):
+        rerank.read_features("b.txt")
+
+
+@pytest.mark.parametrize("heading", ["img_path", '"x"', "filename", "0"])
+def test_a_heading_is_no_name(files, heading):
+    files(a=f"{heading}\na.jpg\nb.jpg\n")
+    assert rerank.read_lists("a.txt").to_pylist() == ["a.jpg", "b.jpg"]
+
+
+def test_a_first_list_that_counts_is_no_header(files):
+    files(a="0 1\n0 1\n1 0\n0 1\n")
+    assert len(rerank.read("a.txt")) == 4
+
+
+def test_pandas_objects_keep_their_ids():
+    assert rerank.fuse_one([pd.Series({"a": 0.1, "b": 0.9})]) == ["b", "a"]
+    assert lists(Ranking.from_lists(pd.Series(LISTS))) == LISTS
+    assert lists(Ranking.from_indices(pd.DataFrame([[3, 1]], index=["q"]))) == {"q": ["3", "1"]}
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_an_empty_cell_is_an_item_that_a_ranker_did_not_list(files, gap):
+    files(a=f"item,x_rank,y_rank\na,1,{gap}\nb,2,1\n")
     assert [one.to_lists() for one in rerank.read_all("a.txt")] == [[["a", "b"]], [["b"]]]
 
 

@@ -42,7 +42,10 @@ def run(
     settings |= data.read(inputs) | {"depth": output.depth, "output": output.folder}
     rankings = inputs.open(paths, scoring.matrix_depth(paths, output.depth), executor)
     if len(rankings) < 2:
-        raise RerankError("fuse takes two or more inputs. To improve one, use `rerank refine`.")
+        raise RerankError(
+            "fuse takes two or more inputs. To improve one, use `rerank refine`. To fuse ballots, "
+            "save them as a table with the columns voter, item and rank."
+        )
     scoring.check()
     display.stage("Fusing")
     result = executor.fuse(rankings, chain, **settings)

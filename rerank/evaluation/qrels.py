@@ -67,7 +67,9 @@ class Qrels:
     @classmethod
     def from_dict(cls, judgments: Mapping[Any, Any]) -> Self:
         """From `{query: {item: grade}}`."""
-        if not all(hasattr(row, "items") for _, row in judgments.items()):
+        if not hasattr(judgments, "items") or not all(
+            hasattr(r, "items") for _, r in judgments.items()
+        ):
             raise RerankError(
                 "give {query: {item: grade}}. For items without grades, use Answers.from_dict."
             )

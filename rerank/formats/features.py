@@ -23,7 +23,9 @@ from rerank.ranking.names import NUMBER, WHOLE, Names, as_names, encode, matches
 from rerank.ranking.options import Options
 
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?$")
-_NO_FEATURE = re.compile(r"(?i)^$|^unnamed|^(split|fold)$|(^|[_ ])(id|name|index|label|class)$")
+_NO_FEATURE = re.compile(
+    r"[a-z]I[dD]$|(?i:^$|^unnamed|^(split|fold)$|(^|[_ ])(id|name|index|label|class)$)"
+)
 
 
 def read_features(
@@ -100,8 +102,10 @@ def _start(source: Source) -> Table:
 
 def _by_header(table: Table, named: bool | None) -> tuple[int | None, list[int]]:
     """The column of names, and all columns that are no features."""
-    header, numeric = table.header or [], table.numeric if len(table.header or ()) < 64 else None
-    words = np.logical_not(numeric or matches(as_names(table.body.row(0)), NUMBER))
+    header, body = table.header or [], table.body
+    # A column with any number in it holds values, and the reader then names what is none.
+    places = np.arange(len(body.values)) - np.repeat(body.starts, body.counts)
+    words = np.bincount(places, body.numeric, len(header)) == 0
     target = (
         "y" in header
         and "x" not in header
@@ -111,7 +115,7 @@ def _by_header(table: Table, named: bool | None) -> tuple[int | None, list[int]]
         column
         for column, heading in enumerate(header)
         if _NO_FEATURE.search(heading)
-        or words[column : column + 1].any()
+        or words[column]
         or (heading == "y" and target)
         or any(columns.find([heading], kind) == 0 for kind in ("name", "class", "camera", "grade"))
     ]

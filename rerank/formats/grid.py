@@ -16,9 +16,8 @@ from rerank.ranking.names import NUMBER, WHOLE, Names, as_names, matches, positi
 from rerank.ranking.options import Options
 
 _FLOAT = r"(?i)^[-+]?(\d*\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+|inf|nan)$"
-_PLACE = (
-    r"(?i)^(rank|top|nn|neighbou?r|item|doc|result|pred|hit|rec|pos|col|[kvx])[a-z]*[ _.@]?\d+$"
-)
+PLACE = r"(?i)^(rank|top|nn|neighbou?r|item|doc|result|pred|hit|rec|pos|col|[kvx])[a-z]*[ _.@]?\d+$"
+_NUMBERED = "this row may number the columns, or be a list. Give `header=True` or `header=False`."
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,13 @@ def separator_of(top: Block, options: Options) -> str:
     if decimal.any() and options.format != "named" and (mark != "," or words.counts.min() > 1):
         cause = "{} has a comma inside a number. Use decimal points, and one separator."
         raise (words if mark == "," else cells).error(decimal.argmax(), cause)
+    if (
+        options.format is None
+        and mark == "\t"
+        and matches(cells.values, r"\S[,;]\S").sum() > len(lines) / 2
+    ):
+        cause = "it has both tabs and commas or semicolons between words. Use one separator."
+        raise FileError(top.path, int(numbers[0]), cause)
     if mark == "\t" and len({line.count("\t") for line in lines.to_pylist()}) > 1:
         mark = " " if b"\t\t" in top.data else mark  # tabs that only line the text up
     spaced = matches(cells.values, r"\S[\s\pZ]+\S")
@@ -126,8 +132,8 @@ def _has_header(fields: Fields, separator: str, options: Options) -> bool:
         return False
     if first[0] == "" and body.row(0)[0] != "":  # pandas leaves the corner empty
         return True
-    asks = columns.find(first[:1], "query") is not None
-    places = len(first) > 1 and matches(top[1:], f"{_PLACE}|{WHOLE}").all()
+    asks = _heads_ids(first[0])
+    places = len(first) > 1 and matches(top[1:], f"{PLACE}|{WHOLE}").all()
     if asks and (places or (separator != " " and len(first[0]) > 1)):
         return bool(positions(top[: 1 if places else None], body.values).max() < 0)
     values, even = body.without(columns=1), len(first) in (body.width, body.width - 1)
@@ -137,11 +143,25 @@ def _has_header(fields: Fields, separator: str, options: Options) -> bool:
         whole = matches(top[1:], WHOLE).all() and len(first) > 2 - (separator != " ")
         if whole and matches(values.values, _FLOAT).all():  # ids above a matrix
             return True
-    if separator != " " and matches(top, _PLACE).all() and not _shapes(top) & _shapes(body.values):
+    if separator != " " and matches(top, PLACE).all() and not _shapes(top) & _shapes(body.values):
         return True
+    if separator != " " and len(first) == body.width > 1 and _stands_apart(top, body):
+        cause = "this row may be a header, or a list. Give `header=True` or `header=False`."
+        raise FileError(fields.path, int(fields.lines[0]), cause)
     if len(first) < 2 or len(first) > width or not counts_up(top):
         return False
     return _counting_row_is_header(fields, body, separator, options)
+
+
+def _heads_ids(heading: str) -> bool:
+    known = any(columns.find([heading], kind) == 0 for kind in ("query", "system"))
+    return known or bool(re.search(r"(?i:^id|[_ ]id|^timestamp|^name)$|[a-z]I[dD]$", heading))
+
+
+def _stands_apart(top: Names, body: Fields) -> bool:
+    """Whether a row of words shares none with rows that share many."""
+    shared = 2 * len(pc.unique(body.values)) < len(body.values)
+    return bool(shared and not matches(top, NUMBER).any() and positions(top, body.values).max() < 0)
 
 
 def _counting_row_is_header(fields: Fields, body: Fields, separator: str, options: Options) -> bool:
@@ -151,26 +171,26 @@ def _counting_row_is_header(fields: Fields, body: Fields, separator: str, option
         return body.numeric.mean() <= 0.5 or body.width == width + 1 == fields.counts.max() > 3
     if counts_up(fields.column(0)):
         return False
-    if len(body) > 1 and counts_up(body.column(0)):
-        return True
+    if len(body) > 2 and counts_up(body.column(0)):
+        if separator != " ":
+            return True
+        if len(body) > 4:
+            raise FileError(fields.path, int(fields.lines[0]), _NUMBERED)
     if body.width == width and body.numeric.all():
         if direction.by_diagonal(rectangle(fields)):
             return False
-        if len(body) > 2 and direction.by_diagonal(rectangle(body)):
+        if len(body) > (2 if separator != " " else 5) and direction.by_diagonal(rectangle(body)):
             return True
     choices = max(width, len(pc.unique(body.values)))
     unlikely = np.log10(choices - np.arange(width)).sum() > 5 and fields.row(1) != fields.row(0)
     if separator != " " or (unlikely and options.format is None and options.layout is None):
-        cause = (
-            "this row may number the columns, or be a list. Give `header=True` or `header=False`."
-        )
-        raise FileError(fields.path, int(fields.lines[0]), cause)
+        raise FileError(fields.path, int(fields.lines[0]), _NUMBERED)
     return False
 
 
 def _heads_labels(headings: list[str], body: Fields) -> bool:
     """Whether a header shows that the first column has labels. R leaves their heading out."""
-    named = columns.find(headings[:1], "query") is not None or headings[0].lower() in ("", "id")
+    named = headings[0] == "" or _heads_ids(headings[0])
     return named or len(headings) == body.width - 1 or headings[0].startswith("Unnamed")
 
 
@@ -196,7 +216,8 @@ def _has_labels(top: Block, body: Fields, separator: str, options: Options) -> b
         return True
     shapes = _shapes(firsts)
     apart = len(shapes) == 1 and not numeric.any() and not shapes & _shapes(rest.values)
-    if apart and matches(top.lines()[0], r"^\S+\t\S+( \S+)*$").all():
+    asks = matches(firsts, r"(?i)^(q|query|topic|u|user)[-_]?\d+$").all()
+    if apart and (asks or matches(top.lines()[0], r"^\S+\t\S+( \S+)*$").all()):
         return True
     if apart or _may_count_rows(firsts, rest, options):
         cause = (
@@ -244,9 +265,10 @@ def rectangle(fields: Fields, width: int | None = None) -> Floats:
 def kinds_of(source: Source) -> set[str]:
     """What the rows may be: "lists", a "matrix", one "list" with an item on each line."""
     grid, options = grid_of(source), source.options
-    _, fields = grid.split(source.top)
+    labels, fields = grid.split(source.top)
     numeric, placed = fields.numeric, options.layout or options.query_lists is not None
-    column = fields.width == 1 and not grid.labelled and not placed
+    series = grid.header == ["0"] and labels is not None and counts_up(labels)
+    column = fields.width == 1 and (series or not grid.labelled) and not placed
     if column and 1 < len(fields) == len(pc.unique(fields.values)):
         return {"list", "lists"} if numeric.all() else {"list"}
     if numeric.mean() <= 0.5:
@@ -258,7 +280,7 @@ def kinds_of(source: Source) -> set[str]:
         fractions = floats & ~matches(fields.values, r"\.0*(e\+\d+)?$|e\+")
         return {"matrix"} if fractions.any() and not counts_up(fields.column(0)) else {"lists"}
     values = rectangle(fields)
-    if grid.header and not matches(as_names(grid.header), f"{_PLACE}|{WHOLE}").all():
+    if grid.header and not matches(as_names(grid.header), f"{PLACE}|{WHOLE}").all():
         return {"matrix"}
     if not (np.isfinite(values) & (values == values.round())).all():
         return {"lists"} if counts_up(fields.column(0)) and floats.sum() == 1 else {"matrix"}

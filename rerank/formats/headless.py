@@ -53,6 +53,13 @@ def _identify(first: _Column, second: _Column) -> bool:
     return len(np.unique(pairs)) == len(pairs)
 
 
+def _may_be_scores(column: _Column) -> bool:
+    falling = (
+        column.values is not None and len(column.ids) > 2 and (np.diff(column.values) < 0).all()
+    )
+    return column.fractional or bool(falling)
+
+
 def may_be_records(body: Fields) -> bool:
     """Lists hold things of one kind, in any place. In records, each column has its own kind."""
     if matches(body.values, r"^\d+\s+\d+$").any():  # a matrix, split at its decimal commas
@@ -67,7 +74,7 @@ def may_be_records(body: Fields) -> bool:
         return (
             len(kinds) > 1
             or bool(fixed)
-            or (len(found) == 2 and others[0].fractional and query.values is None)
+            or (len(found) == 2 and query.values is None and _may_be_scores(others[0]))
         )
     if query.fractional:
         return False
@@ -132,6 +139,8 @@ def _is_rank(column: _Column, query: _Column, *, alone: bool) -> bool:
 def are_ballots(body: Fields) -> bool:
     """Whether every column but the first ranks all the rows."""
     if body.width < 3 or len(body) < 3 or not body.without(columns=1).numeric.all():
+        return False
+    if body.numeric.all() and len(body) == body.width:  # a collection's full lists
         return False
     one_query = np.zeros(len(body), int)
     return all(are_ranks(body.floats("", column), one_query) for column in range(1, body.width))

@@ -40,8 +40,10 @@ def names_in(text: Text) -> tuple[Names, Ints]:
 
 def _is_heading(word: str, lines: Names) -> bool:
     """Among plain words, `image` may be one more. Above file names or ids, it is not."""
-    known = len(word) > 1 and name_column([word]) == 0
-    return known and bool(matches(lines[1:], r"[\d./_]").all())
+    if word.lower() in ("item", "name", "filename", "id"):
+        return True
+    known = name_column([word]) == 0 or re.fullmatch(r"(?i)x|[a-z_ ]*(path|name|file|id)s?", word)
+    return bool(known and matches(lines[1:], r"[\d./]").all())
 
 
 def read_lists(path: PathLike) -> Names:

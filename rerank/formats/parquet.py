@@ -19,7 +19,7 @@ from rerank.ranking import Ranking, records
 from rerank.ranking.names import STRING, take, to_arrow
 from rerank.ranking.options import ColumnsLike
 from rerank.ranking.paged import Paged
-from rerank.ranking.records import RECORD_BYTES, Records
+from rerank.ranking.records import Records
 from rerank.ranking.said import Said
 
 MAGIC = b"PAR1\x15"  # with the first byte of what follows, since a name may start so too

@@ -46,7 +46,7 @@ def check_words(names: Names | None, format: str) -> None:
         f"is empty or holds a space, which the {format} format cannot write. Use a table, JSON "
         "or npz, or numeric lists with a lists file."
     )
-    check_names(names, rf"^$|\x00|{SPACE}", complaint)
+    check_names(names, rf'^$|^".*"$|\x00|{SPACE}', complaint)
 
 
 def check_not_comment(first: str) -> None:

@@ -20,7 +20,7 @@ from rerank.formats.spelling import (
     from_cells,
     join_rows,
 )
-from rerank.formats.table import Table
+from rerank.formats.table import Table, respelled
 from rerank.formats.text import Block, Fields
 from rerank.kernels.types import PADDING, Array, Items
 from rerank.ranking import Ranking, columns
@@ -37,7 +37,7 @@ _QUERY = r"(?i)(^|[_ ])(q?id|query|queries|descri[a-z]+)$|^(query|image|doc)id$"
 _ITEMS = r"(?i)predict|answer|target|match|expected|labels|[a-z_]ids$|items|images|docs|^top"
 
 
-def _layout(top: Block) -> tuple[Table, int, int] | None:
+def _layout(top: Block, truth: bool = False) -> tuple[Table, int, int] | None:
     """The table, the queries' column and the items', if this can be a submission."""
     mark = next((mark for mark in ",;\t" if mark.encode() in top.head(1).data), None)
     if mark is None or len(fields := top.fields(mark)) == 0:
@@ -45,21 +45,31 @@ def _layout(top: Block) -> tuple[Table, int, int] | None:
     first, body = fields.row(0), fields.without(rows=1)
     digits = [bool(re.search(r"\d", cell)) for cell in fields.column(0)[:3].to_pylist()]
     named = matches(as_names(first), f"{_QUERY}|{_ITEMS}").any() or columns.names_a_table(first)
+    several = matches(fields.column(1), r"\S\s+\S")
+    named = named or (
+        len(body) > 1 and not several[0] and several[1:].all() and first[-1].isalpha()
+    )
     if len(first) < 2 or digits[0] or not (named or (len(body) and all(digits[1:]))):
         indexed = int(fields.width == 3 and counts_up(fields.column(0)))
-        lists = matches(fields.column(1 + indexed), r"\S\s+\S").any()
+        listed = matches(fields.column(1 + indexed), r"\S\s+\S").any()
         pairs = indexed or (fields.counts <= 2).mean() > 0.5
-        return (Table(mark, None, fields), indexed, 1 + indexed) if pairs and lists else None
+        return (Table(mark, None, fields), indexed, 1 + indexed) if pairs and listed else None
 
     used = [i for i, heading in enumerate(first) if heading.lower() not in ("", "usage", "index")]
     if len(used) != 2 or len(body) == 0:
         return None
     a, b = used
-    spaced = [matches(body.column(i), r"\S\s+\S").any() for i in used]
+    spaced = [bool(matches(body.column(i), r"\S\s+\S").any()) for i in used]
     known = columns.find(first, "query"), columns.find(first, "item")
-    swapped = known[0] == b or (known[0] != a and spaced == [True, False])
-    swapped |= bool(re.search(_ITEMS, first[a]) and not re.search(_ITEMS, first[b]))
-    if not swapped and not any(spaced) and known[1] == a and re.search(_QUERY, first[b]):
+    lists = [
+        bool(re.search(_ITEMS, first[i])) and not re.search(r"Id|_id_", first[i]) for i in used
+    ]
+    if spaced[0] != spaced[1] and known[0] != used[spaced[1]]:  # the cells show it
+        swapped = spaced[0]
+    else:
+        swapped = known[0] == b or lists == [True, False]
+    doubt = not (swapped or any(spaced) or truth)
+    if doubt and known[1] == a and re.search(_QUERY, first[b]):
         cause = f"either {first[a]!r} or {first[b]!r} may be the query. {columns.NAME_THEM}"
         raise FileError(top.path, int(fields.lines[0]), cause)
     return Table(mark, first, body), *((b, a) if swapped else (a, b))
@@ -73,9 +83,9 @@ def header_of(top: Block) -> str | None:
     return ",".join(cells(as_names(table.header[column] for column in order)).to_pylist())
 
 
-def fits(source: Source) -> bool:
+def fits(source: Source, truth: bool = False) -> bool:
     """Two columns, with one row for each query."""
-    if (layout := _layout(source.top)) is None:
+    if (layout := _layout(source.top, truth)) is None:
         return False
     table, query, item = layout
     queries, items = table.body.column(query), table.body.column(item)
@@ -94,13 +104,13 @@ def fits(source: Source) -> bool:
     return bool(several or matches(as_names(table.header), f"{_QUERY}|{_ITEMS}").any())
 
 
-def load(source: Source) -> tuple[Names, Ragged, Names]:
+def load(source: Source, truth: bool = False) -> tuple[Names, Ragged, Names]:
     """Each row's query, its items, and their names."""
-    table, query, item = _layout(source.top) or _plain(source.top)
+    table, query, item = _layout(source.top, truth) or _plain(source.top)
     queries, words, counts = [], Vocabulary(1 << 19), []
     for block in source.text:
         fields = _checked(block.fields(table.separator), table, query)
-        lists = from_cells(fields.column(item))
+        lists = _unbracketed(from_cells(fields.column(item)))
         split, empty = pc.utf8_split_whitespace(lists), matches(lists, "^$")
         lengths = np.diff(to_numpy(split.offsets))
         source.keep(fields.lines, 12 * len(split.values) + 64 * len(fields))
@@ -108,7 +118,20 @@ def load(source: Source) -> tuple[Names, Ragged, Names]:
         words.add(split.values.filter(to_arrow(np.repeat(~empty, lengths))))
         counts.append(lengths - empty)
     names, items = words.finish()
-    return pa.concat_arrays(queries), Ragged(items, np.concatenate(counts)), names
+    return (
+        pa.concat_arrays(queries),
+        Ragged(items, np.concatenate(counts)),
+        respelled(names, formulas=False),
+    )
+
+
+def _unbracketed(lists: Names) -> Names:
+    """pandas writes a cell that holds a list as ['a', 'b'], and one with an array as [1 2]."""
+    if len(lists) == 0 or not matches(lists, r"^\[.*\]$").all():
+        return lists
+    if matches(lists, r"\.\.\.|np\.").any():
+        raise RerankError("its cells hold printed arrays. Join each list's items by spaces.")
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(lists, r"""^\[|\]$|['",]""", " "))
 
 
 def _plain(top: Block) -> tuple[Table, int, int]:

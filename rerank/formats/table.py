@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from rerank.errors import RerankError
 from rerank.formats import headless
-from rerank.formats.grid import all_listed
+from rerank.formats.grid import PLACE, all_listed, counts_up
 from rerank.formats.source import Source
 from rerank.formats.spelling import NO_LINE, as_lines, cells, check_names, check_words, from_cells
-from rerank.formats.text import MARKS, Block, Fields, Text
+from rerank.formats.text import MARKS, MISSING, Block, Fields, Text
 from rerank.kernels.blocks import map_ordered
 from rerank.kernels.types import PADDING, Array, Ints
 from rerank.ranking import Ranking, columns
@@ -46,10 +46,9 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         """Whether each column below the header holds numbers."""
-        filled = [self.body.column(i) for i in range(len(self.header or ()))]
-        return [
-            bool(matches(one, f"^$|{NUMBER}").all() and matches(one, ".").any()) for one in filled
-        ]
+        cells = (self.body.column(i) for i in range(len(self.header or ())))
+        filled = (one.filter(to_arrow(~matches(one, MISSING))) for one in cells)
+        return [2 * matches(one, f"{NUMBER}|^(true|false)$").sum() > len(one) for one in filled]
 
     def blocks(self, text: Text) -> Iterator[Block]:
         return iter(text) if self.separator == " " else text.csv_blocks()
@@ -86,6 +85,10 @@ def table_of(text: Text, kinds: str, header: bool | None = None) -> Table:
     if header is None and len(above) == fields.counts[0] and known(above) > (separator == " "):
         return Table(separator, above, fields)  # as np.savetxt writes a header
     top, body = fields.row(0), fields.without(rows=1)
+    if header is None and separator != " " and len(top) > 1 and counts_up(as_names(top)):
+        whole = matches(body.values, r"^-?\d+$")  # pandas' default header names no column
+        if not whole.all():
+            return Table(separator, None, body)
     if header is None:
         numbers = matches(as_names(top), NUMBER)
         columns_below = (matches(body.column(i), NUMBER) for i in range(min(len(top), 64)))
@@ -107,7 +110,7 @@ def table_of(text: Text, kinds: str, header: bool | None = None) -> Table:
 
 @lru_cache(maxsize=1)
 def start_of(source: Source) -> Table:
-    return table_of(source.text, "query item", source.options.header)
+    return table_of(source.text, "query item name", source.options.header)
 
 
 def fits(source: Source) -> bool:
@@ -120,11 +123,11 @@ def fits(source: Source) -> bool:
         )
     if len(table.header) < 2 or (table.separator == " " and len(table.header) != table.body.width):
         return False
+    if matches(as_names(table.header[1:]), PLACE).all():  # rank1, rank2: a list on each row
+        return False
     values = [columns.find(table.header, kind) for kind in ("rank", "score", "distance", "grade")]
     if columns.find(table.header, "item") is not None:
         return columns.names_a_table(table.header) or any(table.numeric)
-    if columns.find(table.header[:1], "query") is None and columns.find(table.header, "name") == 0:
-        return headless.are_ballots(table.body) or any(found is not None for found in values)
     return (
         any(found is not None for found in values)
         or headless.are_ballots(table.body)
@@ -135,7 +138,7 @@ def fits(source: Source) -> bool:
 def load(source: Source, table: Table, roles: list[Role], *, truth: bool) -> Records:
     header = table.header or [f"column {number + 1}" for number in range(len(roles))]
     records = Records(header, roles, truth=truth)
-    records.respell = _respelled
+    records.respell = respelled
 
     def parse(block: Block) -> tuple[list[Any], Ints]:
         fields, batch = table.split(block), []
@@ -159,7 +162,7 @@ def _has_break(ids: Names, block: Block) -> Any:
     return b'"' in block.data and matches(ids, "\n")
 
 
-def _respelled(ids: Names) -> Names:
+def respelled(ids: Names, *, formulas: bool = True) -> Names:
     """A column of whole ids that pandas or NumPy saved as floats is whole again."""
     if matches(ids, r"^\d+\.0$|^\d\.\d+[eE]\+\d\d$").all() and len(ids):
         digits = pc.utf8_length(pc.replace_substring_regex(ids, r"\.|[eE].*", ""))
@@ -168,7 +171,7 @@ def _respelled(ids: Names) -> Names:
             raise RerankError("its ids were saved as rounded floats. Save them as text.")
         if (values == values.round()).all() and len(np.unique(values)) == len(values):
             return as_names(values)
-    return from_cells(ids)
+    return from_cells(ids) if formulas else ids
 
 
 def read(source: Source) -> list[Said]:

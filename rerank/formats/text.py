@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BufferedReader
@@ -36,6 +37,7 @@ MARKS = ("\t", ";", ",", "|")
 """What may separate cells. The separator " " stands for any white space."""
 # Blank lines, comments (but not a spreadsheet's #N/A), and Excel's hint at the separator.
 SKIPPED = re.compile(r'(?:[\s,;"]*\n|[ \t"]*#(?!N/A|[A-Z/0]+[!?]).*\n|sep=.\n)++')
+MISSING = r"(?i)^(|na|n/a|#n/a|<na>|null|none|-)$"
 _BREAK_LINES = "Check that its lines end, or save a matrix as .npy."
 _PARSING = 16  # the bytes of memory that it takes to split one byte of text into fields
 
@@ -108,10 +110,13 @@ class Fields:
         return FileError(self.path, int(line), cause.replace("{}", shown))
 
     def floats(self, cure: str, column: int | None = None, *, gaps: bool = False) -> Floats:
-        """All fields as numbers, or those of one column. With `gaps`, an empty one is NaN."""
+        """All fields as numbers, or those of one column. With `gaps`, NA is NaN and True is 1."""
         values = self.values if column is None else self.column(column)
-        if gaps and pc.min(pc.binary_length(values)).as_py() == 0:
-            values = pc.replace_substring_regex(values, "^$", "nan")
+        if gaps:
+            with suppress(pa.ArrowInvalid):
+                return to_numpy(values.cast(pa.float64()))
+            for word, number in ((MISSING, "nan"), ("(?i)^true$", "1"), ("(?i)^false$", "0")):
+                values = pc.replace_substring_regex(values, word, number)
         try:
             return to_numpy(values.cast(pa.float64()))
         except pa.ArrowInvalid:
@@ -150,7 +155,7 @@ class Block:
             # A no-break space looks like any other, but looking for one is slower.
             plain = self.data.isascii()
             split = (pc.ascii_split_whitespace if plain else pc.utf8_split_whitespace)(lines)
-            values = split.values
+            values = unquoted(split.values) if b'"' in self.data else split.values
         return Fields(self.path, values, np.diff(to_numpy(split.offsets)), numbers)
 
     def _quoted_cells(self, mark: str) -> Fields:

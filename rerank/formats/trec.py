@@ -14,6 +14,7 @@ from rerank.kernels.rows import separate_ties
 from rerank.kernels.types import PADDING, Array, Floats, Ints
 from rerank.ranking import Ranking, interop
 from rerank.ranking.names import NUMBER, STRING, Names, matches, take, to_arrow, to_numpy
+from rerank.ranking.origin import Fact
 from rerank.ranking.paged import Paged
 from rerank.ranking.records import RECORD_BYTES, Records
 from rerank.ranking.said import Said
@@ -43,13 +44,15 @@ def _is_run(fields: Fields) -> bool:
 
 
 def read(source: Source) -> list[Said]:
-    separator = separator_of(source.top) or " "
+    separator, tags = separator_of(source.top) or " ", set[tuple[str, ...]]()
 
     def parse(block: Block) -> tuple[list[Any], Ints]:
         fields = block.uncommented().fields(separator)
         fields = fields if separator == " " else fields.filled()
         if (short := fields.counts < 5).any():
             raise fields.error(fields.starts[short.argmax()], f"this line lacks fields. {_SHAPE}")
+        if len(fields):
+            tags.update(tuple(fields.row(row)[5:6]) for row in (0, len(fields) - 1))
         numbers = [fields.floats(_SHAPE, column) for column in (3, 4)]
         return [fields.column(0), fields.column(2), *numbers], fields.lines
 
@@ -58,6 +61,11 @@ def read(source: Source) -> list[Said]:
     for batch, lines in map_ordered(parse, source.text):
         source.keep(lines, RECORD_BYTES * len(lines))
         records.add(batch)
+    if len(tags) > 1:
+        text = (
+            'its tags differ, but it is one run unless `columns="query,-,item,rank,score,system"`.'
+        )
+        source.facts.append(Fact("columns", text, stated=False, told=True))
     return records.inputs(source.origin("trec"))
 
 

@@ -77,7 +77,8 @@ def _labels_in(start: Table, fields: Fields, kind: str) -> tuple[Names, Names]:
     """The names and their labels. A column of labels alone is for the items 0, 1, 2 and so on."""
     header = start.header or [""] * fields.width
     free, labels = list(range(len(header))), columns.find(header, kind)
-    names = name_column(["" if i == labels else heading for i, heading in enumerate(header)])
+    taken = labels, columns.find(header, "class"), columns.find(header, "camera")
+    names = name_column(["" if i in taken else heading for i, heading in enumerate(header)])
     if len(free) > 2 and names != 0 and counts_up(fields.column(0)):  # pandas' index
         del free[0]
     others = [i for i in free if i != names]
@@ -103,6 +104,10 @@ def _labels_in(start: Table, fields: Fields, kind: str) -> tuple[Names, Names]:
         raise fields.error(fields.starts[empty.argmax()], f"this row has no {kind}. Give it one.")
     if names is None and len(encode(values)[0]) == len(values):
         raise RerankError(f"expected name:{kind} lines. It has only names, as a lists file does.")
+    if names is None and start.header is None and name_of(values, 0) == "0":
+        raise RerankError(
+            f"its first 0 may be pandas' header. Put the heading {kind} above the labels."
+        )
     return as_names(np.arange(len(values))) if names is None else fields.column(names), values
 
 
@@ -123,9 +128,13 @@ def read_answers(path: PathLike) -> Answers:
     """Read each query's right items: a submission, or judgments in any of their formats."""
     with _opened(path) as source:
         text = not source.start.startswith(parquet.MAGIC) and not nested.looks_like(source.stream)
-        if text and (submission.fits(source) or source.top.fields(",").width == 2):
-            return Answers(*_each(*submission.load(source))[:2])
+        if text and (submission.fits(source, truth=True) or source.top.fields(",").width == 2):
+            return Answers(*_each(*submission.load(source, truth=True))[:2])
         queries, items, grades = _judgments(source)
+        if len(encode(queries)[0]) == len(grades) and grades.max() > 4:
+            raise RerankError(
+                "its last column may be grades or answers. Save it as query,item item."
+            )
         right = to_arrow(grades > 0)
         return Answers(queries.filter(right), items.filter(right))
 
@@ -140,6 +149,8 @@ def _judgments(source: Source) -> Judgments:
     start = table.table_of(source.text, "query item grade")
     if re.match(rb"[^\s\"]+\s+(Q0|\d+)\s+\S+\s+\S+\s*\n", source.top.data):  # ids may hold commas
         start = Table(" ", None, source.top.uncommented().fields())
+    if start.separator != " " and counts_up(as_names(start.body.row(0))):
+        raise RerankError("its first row may number the columns. Remove it, or name them.")
     return table.load(source, start, _roles(start), truth=True).judgments()
 
 
@@ -160,6 +171,7 @@ def _roles(start: Table) -> list[Role]:
     if indexed:
         roles.insert(0, "-")
     clash = any(role not in ("-", "value", usual) for role, usual in zip(told, roles, strict=False))
+    clash |= width == 4 and not zeros and not indexed and matches(body.column(2), "^0$").all()
     if len(roles) != width or clash:
         raise RerankError(
             "expected lines of `query 0 document grade`, with or without the 0, or a table with "

@@ -290,7 +290,7 @@ class Ranking:
             ids,
             similarities,
             score_kind="similarity" if distances is None else "distance",
-            query_names=query_names,
+            query_names=_labels(indices, 0) if query_names is None else query_names,
             item_names=item_names if own_names is None else own_names,
             collection=collection if own_names is None else bool(collection),
             numbered=own_names is None,
@@ -311,8 +311,9 @@ class Ranking:
         lists: Iterable[NamesLike] | Mapping[Any, NamesLike], *, layout: Layout | None = None
     ) -> Ranking:
         """From one list of ids for each query, or from `{query: ids}`. `layout` is as in `read`."""
-        by_id = isinstance(lists, Mapping)
-        rows = lists.items() if isinstance(lists, Mapping) else enumerate(lists)
+        given: Any = lists
+        by_id = isinstance(given, Mapping) or _labels(given, 0) is not None
+        rows = given.items() if by_id else enumerate(given)
         return _resolved(from_hits(rows, by_id=by_id), Options(layout=layout))
 
     @staticmethod
@@ -398,18 +399,22 @@ def _resolved(said: Said, options: Options) -> Ranking:
     return outline.replace(items=items, scores=scores)
 
 
+def _labels(table: Any, axis: int) -> Any:
+    """The ids along an axis of a pandas object, unless they only count its rows or columns."""
+    ids = table.axes[axis] if hasattr(table, "axes") else None
+    return None if ids is None or list(ids) == list(range(len(ids))) else ids
+
+
 def _from_matrix(
-    matrix: Any,
+    matrix: ArrayLike,
     kind: MatrixKind,
     depth: int | None,
     query_names: NamesLike | None = None,
     item_names: NamesLike | None = None,
     collection: bool | None = None,
 ) -> Ranking:
-    if hasattr(matrix, "columns") and hasattr(matrix, "index"):  # pandas' labels are ids
-        labels = [None if type(axis).__name__ == "RangeIndex" else axis for axis in matrix.axes]
-        query_names = labels[0] if query_names is None else query_names
-        item_names = labels[1] if item_names is None else item_names
+    query_names = _labels(matrix, 0) if query_names is None else query_names
+    item_names = _labels(matrix, 1) if item_names is None else item_names
     queries, names = (None if ids is None else distinct(ids) for ids in (query_names, item_names))
     layout: Layout | None = (
         None if collection is None else "collection" if collection else "gallery"

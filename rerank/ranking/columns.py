@@ -28,15 +28,15 @@ HEADINGS = {
     "grade": "relevance rel grade label relevant judgment judgement qrel target gain",
     "system": "voter voterid system systemid systemname run runid runname runtag ranker retriever "
     "model method engine judge tag",
-    "name": "filename file name filepath path imagepath imagename imageid image imgid img itemid "
-    "item docno docid id sample key index idx",
+    "name": "filename file name filepath path imagepath imgpath imagename imgname fname "
+    "imageid image imgid img itemid item docno docid id sample key index idx",
     "class": "class label classid labelid classname labels classes category categoryid identity "
     "personid pid target species group cluster",
     "camera": "camera cameraid camid cam cameras",
 }
 _WORDS = {
-    "score": {"score", "scores", "similarity", "sim"},
     "distance": {"distance", "distances", "dist", "l2", "euclidean"},
+    "score": {"score", "scores", "similarity", "sim", "votes", "points", "count", "probability"},
     "rank": {"rank", "ranks", "ranking", "position"},
     "grade": {"relevance", "rel", "relevant", "grade", "label", "click", "clicked", "clicks"},
     "-": {"id", "idx", "index", "unnamed", "q0", "iter", "iteration", "time", "timestamp"},
@@ -86,16 +86,20 @@ def roles_of(
 
     assign("query", "query")
     assign("item", "item")
-    if "item" not in roles:
+    if len(header) == 2 and "item" not in roles and not numeric[1] and header[0].lower() == "id":
+        roles = ["query", "item"]  # as Kaggle's id, and any word for what is predicted
+    elif "item" not in roles:
         assign("item", "name")
     elif "query" not in roles and "id" in (lower := [heading.lower() for heading in header]):
-        roles[lower.index("id")] = "query"  # resolved by the caller, if each row has its own
+        roles[lower.index("id")] = "query"
     if truth:
         assign("grade", "grade")
         if find(header, "rank") is None:  # or it would be a run
             assign("grade", "score")
     else:
         assign("system", "system")
+        if {"qid", "docno", "name"} <= set(header) and "system" not in roles:  # PyTerrier's
+            roles[header.index("name")] = "system"
         if not set(roles) & set(VALUES):
             assign("rank", "rank")
             assign("score", "score")
@@ -103,8 +107,9 @@ def roles_of(
                 assign("distance", "distance")
     if not set(roles) & {"grade", *VALUES}:
         for column, heading in enumerate(header):
-            if roles[column] == "-" and numeric[column]:
-                roles[column] = "grade" if find([heading], "grade") == 0 else hinted(heading)
+            hint = "grade" if find([heading], "grade") == 0 else hinted(heading)
+            if roles[column] == "-" and (numeric[column] or (truth and hint == "grade")):
+                roles[column] = hint
     return cast(list[Role], roles)
 
 

@@ -47,7 +47,7 @@ def of(head: Array, given: MatrixKind | None) -> tuple[MatrixKind, Fact]:
         usual = values.max(initial=2) > 1 if kind == "distance" else diagonal[0] == 1
         doubt: float = 3 if usual or not level else 2
         if doubt == 2 and len(diagonal) < 12:  # so few rows cannot show much
-            doubt = 0.7 if kind == "distance" else 1.5
+            doubt = 0 if kind == "distance" else 1.5
         if against > doubt:
             raise RerankError(
                 f"its diagonal suggests a {kind} matrix, but its other values a {_OTHER[kind]} "

@@ -148,12 +148,15 @@ def _with_known_values(said: Said, name: str, *, alone: bool) -> Said:
     if str(said.score_kind) != "value" or not isinstance(lists, Ragged) or lists.scores is None:
         return said
     values, queries = lists.scores, np.repeat(np.arange(len(lists)), lists.lengths)
-    whole = bool((values == values.round()).all())
-    falling = ((np.diff(values) <= 0) | (np.diff(queries) > 0)).all()
-    if whole and are_ranks(values, queries):
+    steps = np.diff(values)[np.diff(queries) == 0]
+    # Ties may share a rank such as 1.5, and ranks may have gaps. Such numbers may be points too.
+    like_ranks = (
+        2 * values == (2 * values).round()
+    ).all() and values.max() <= 2 * lists.lengths.max()
+    if are_ranks(values, queries) and (not alone or (steps >= 0).all()):
         said = replace(said, rows=replace(lists, scores=None), ranks=values)
         text = f"took {name!r} for ranks, lowest first, as it counts each query's items."
-    elif falling or not (alone or (whole and values.max() <= lists.lengths.max())):
+    elif (steps <= 0).all() or not (alone or like_ranks):
         text = f"took {name!r} for scores, highest first."
     else:
         raise RerankError(f"{name!r} may hold scores, distances or ranks. {NAME_THEM}")
@@ -164,13 +167,17 @@ def _with_known_values(said: Said, name: str, *, alone: bool) -> Said:
 
 def are_ranks(values: Array, queries: Ints) -> bool:
     """Whether each query's values count its rows, from 0 or 1, in any order. Ties share a rank."""
-    if (lowest := values.min(initial=np.inf)) not in (0, 1):
+    if (least := values.min(initial=np.inf)) not in (0, 1, 1.5):
         return False
+    lowest = int(least)
     order = np.lexsort((values, queries))
     values, queries = values[order], queries[order]
     places = np.arange(len(values)) - np.searchsorted(queries, queries)
     tied = np.append(False, values[1:] == values[:-1]) & (places > 0)
-    return bool(((values == lowest + places) | tied).all() and tied.mean() < 0.3)
+    stretch = np.cumsum(~tied) - 1
+    middles = (np.bincount(stretch, places) / np.bincount(stretch))[stretch]
+    by_first, by_middle = (values == lowest + places) | tied, values == lowest + middles
+    return bool((by_first.all() or by_middle.all()) and tied.mean() < 0.4)
 
 
 def of_frame(frame: Any, given: ColumnsLike, *, truth: bool) -> Records:
@@ -178,6 +185,7 @@ def of_frame(frame: Any, given: ColumnsLike, *, truth: bool) -> Records:
     if hasattr(frame, "reset_index"):
         frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
         mixed = [name for name, kind in frame.dtypes.items() if kind == np.dtype(object)]
+        mixed = [name for name in mixed if not any(map(np.ndim, frame[name].head(1)))]
         frame = frame.astype(dict.fromkeys(mixed, "string"))  # Arrow refuses 42 beside "42"
     try:
         table = pa.table(frame)
@@ -190,7 +198,9 @@ def of_frame(frame: Any, given: ColumnsLike, *, truth: bool) -> Records:
 
 def of_schema(schema: pa.Schema, given: ColumnsLike | None, *, truth: bool) -> Records:
     """Empty records for a table whose columns have types."""
-    numeric = [pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in schema.types]
+    numeric = [
+        pa.types.is_primitive(kind) and not pa.types.is_temporal(kind) for kind in schema.types
+    ]
     roles = columns.roles_of(schema.names, numeric, given, truth=truth)
     return Records(schema.names, roles, truth=truth)
 

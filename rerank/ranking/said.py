@@ -65,6 +65,8 @@ class Said:
 
 def ids_and_scores(hits: Any) -> tuple[list[Any], list[Any] | None]:
     """One query's results: ids, `(id, score)` pairs, or `{id: score}`. -1 may pad a list."""
+    if hasattr(hits, "to_dict") and np.asarray(hits).dtype.kind == "f":  # a pandas Series of scores
+        hits = hits.to_dict()
     if isinstance(hits, Mapping):
         return list(hits), list(hits.values())
     if isinstance(hits, str | bytes | set | frozenset) or not isinstance(hits, Iterable):
@@ -77,6 +79,10 @@ def ids_and_scores(hits: Any) -> tuple[list[Any], list[Any] | None]:
         hits.pop()
     if hits and all(map(_is_pair, hits)):
         return [hit[0] for hit in hits], [hit[1] for hit in hits]
+    if any(isinstance(hit, float) and hit % 1 > 0 for hit in hits[:8]):
+        raise RerankError(
+            "a list holds fractions, which are no ids. Save a matrix as .npy or text."
+        )
     return hits, None
 
 

@@ -38,6 +38,8 @@ def count(value: Any, name: str) -> int:
 def numbers(values: ArrayLike, name: str, dtype: type | None = None) -> Array:
     """The values as an array of real numbers."""
     try:
+        if np.any(getattr(values, "_mask", False)):
+            raise TypeError("some are masked")
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"they are {array.dtype}")
