@@ -1,5 +1,6 @@
 """Rank aggregation and unsupervised re-ranking."""
 
+from rerank import bench
 from rerank.alignment import align
 from rerank.cluster.calls import Cluster
 from rerank.dataset import Dataset, Examples, Images
@@ -66,6 +67,7 @@ __all__ = [
     "Training",
     "Weights",
     "align",
+    "bench",
     "compare",
     "correlate",
     "encode_images",

@@ -22,6 +22,7 @@ _COMMANDS = [
     "eval",
     "report",
     "tune",
+    "bench",
     "knn",
     "rank",
     "search",
