@@ -9,9 +9,9 @@ import numpy as np
 from rerank import registry
 from rerank.alignment import align
 from rerank.errors import RerankError
-from rerank.evaluation import Scorer, checked_metrics
-from rerank.evaluation.judged import Rules, Truth
-from rerank.kernels.types import Floats, Ints
+from rerank.evaluation.judged import Judged, Rules, Truth
+from rerank.evaluation.scorer import Scorer, checked_metrics, lists_in, shared_rules
+from rerank.kernels.types import PADDING, Floats, Ints
 from rerank.pipeline import DEFAULT_RERANKER, Chain, plan, run_chain, trim
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
@@ -41,7 +41,8 @@ class Tuned:
 
     Attributes:
         methods: The chain with its best settings on all queries, as `fuse` and `refine` take it.
-        model: What its fuser learned from all queries, if it is a trained one.
+        model: The same chain, with what its fuser learned from all queries if it is a trained one.
+            `write_model` saves it, and `fuse` and `refine` take it as `model`.
         metric: What was maximised.
         cross_validated: The score on held-out queries, with everything chosen without them.
         training: The score of `methods` on the queries that chose them, which flatters it.
@@ -49,7 +50,7 @@ class Tuned:
     """
 
     methods: list[str]
-    model: Fitted | None
+    model: Fitted
     metric: str
     cross_validated: float
     training: float
@@ -93,8 +94,8 @@ class Trials:
 
     def __init__(self, rankings: Sequence[Ranking], task: Task) -> None:
         self.inputs = align([trim(ranking, task.depth) for ranking in rankings])
-        self._task = task
-        self.judge = task.truth.judge(self.inputs[0], task.rules)
+        self._task = replace(task, rules=shared_rules(self.inputs, task.truth, task.rules)[0])
+        self.judge = task.truth.judge(self.inputs[0], self._task.rules)
 
     def scores(self, ranking: Ranking) -> Floats:
         """Each query's value, weighted so that their mean is the metric's."""
@@ -104,19 +105,23 @@ class Trials:
         return values * evaluation.weights(metric)
 
     def fit(self, step: Step, queries: Ints) -> Fitted:
-        assert step.method.fit is not None
-        queries = queries[self.judge.rows[queries] >= 0]
-        training = Training(
-            self.inputs,
-            self.judge.rows[queries],
-            lambda ranking: self._task.truth.judge(ranking, self._task.rules).judged(queries),
-        )
         names = [ranking.origin.file_name for ranking in self.inputs]
+        if step.method.fit is None:
+            return Fitted([step.spec], [np.empty(0) for _ in names], names)
+        queries = queries[self.judge.rows[queries] >= 0]
+
+        def judged(ranking: Ranking) -> Judged:
+            judge = self._task.truth.judge(ranking, self._task.rules)
+            lists = lists_in(ranking, judge.rows[queries])
+            # Ignored results keep their places, so that a hit stays in its item's column.
+            return judge.judged(queries, np.where(judge.ignored(queries, lists), PADDING, lists))
+
+        training = Training(self.inputs, self.judge.rows[queries], judged)
         values = step.method.fit(training, **step.settings_for(step.method.fit))
         return Fitted([step.spec], [np.asarray(row, np.float64) for row in values], names)
 
     def model(self, changes: Changes) -> Fitted:
-        """What the chain's fuser learns from all queries."""
+        """What the chain's first method learns from all queries, which may be nothing."""
         return self.fit(self._task.steps(changes)[0], np.arange(len(self.judge.queries)))
 
     def run(self, trial: Trial) -> Floats | RerankError:
@@ -241,9 +246,7 @@ def search(runner: Runner, task: Task, folds: int) -> Tuned:
         held_out[fold_of == fold] = scores.of(choose(known), known)[fold_of == fold]
     best = choose(everyone)
     methods = [step.spec for step in task.steps(best)]
-    model = None
-    if task.start[0].method.fit is not None:
-        model = replace(runner.ask(lambda trials: trials.model(best)), chain=methods)
+    model = replace(runner.ask(lambda trials: trials.model(best)), chain=methods)
     return Tuned(
         methods,
         model,
