@@ -5,48 +5,84 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Ranking, fuser
-from rerank.toolbox import Array, Floats, Votes, combine
-from rerank.toolbox.estimates import agreement, confirmation, overlaps, qualities, tightness
+from rerank.toolbox import Array, Floats, Votes, combine, followed_by, pooled
+from rerank.toolbox.estimates import (
+    agreement,
+    confirmation,
+    has_structure,
+    overlaps,
+    shared_ranks,
+    support,
+)
 
-COPY = 0.95
-UNRELATED = 0.05
+COPY = 0.95  # the overlap from which an input is a copy of another
+DOUBT = 0.4  # the gap in log support at which the weaker of two inputs falls to 1 / e
+VOUCH = 0.15  # how much an input's own links count, beside those of the merged lists
+
+
+def _useful(rankings: Sequence[Ranking]) -> list[int]:
+    """The inputs that are neither random, nor copies, nor unrelated to others that agree."""
+    everyone = sorted(range(len(rankings)), key=lambda i: -rankings[i].lengths.sum())
+    structured = [i for i in everyone if has_structure(rankings[i])] or everyone
+    shared = overlaps(rankings)
+    distinct: list[int] = []
+    for i in structured:  # the deepest copy comes first, and stays
+        if all(shared[i, j] < COPY for j in distinct):
+            distinct.append(i)
+
+    confirmed = confirmation([rankings[i] for i in distinct])
+    np.fill_diagonal(confirmed, 0)
+    by_chance = len(rankings[0]) ** -0.5
+    related = np.maximum(confirmed, confirmed.T).max(axis=1) > by_chance
+    return sorted(np.compress(related, distinct) if related.any() else distinct)
+
+
+def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
+    """The lists by the weighted product of their ranks, in which any input can veto an item."""
+    depth = max(ranking.depth for ranking in rankings)
+    ranks = [shared_ranks(ranking) for ranking in rankings]
+
+    def product_of_ranks(votes: Votes) -> Array:
+        points = np.log((2 * depth + 4) / (votes.pick(ranks) + 4))
+        return votes.sum(votes.weights(weights.tolist()) * points)
+
+    return combine(rankings, product_of_ranks, depth).replace(scores=None).with_query_first()
+
+
+def _consensus(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
+    """The merged lists re-ranked, with the inputs' own links, so that any can vouch for an item."""
+    from rerank.rerankers.auto import across_scales
+
+    vouchers = [(VOUCH * float(w) ** 2, r) for w, r in zip(weights, rankings, strict=True)]
+    return across_scales(_merged(rankings, weights), vouchers)
 
 
 def _weights(rankings: Sequence[Ranking]) -> Floats:
-    """The best collection has 1, and the others less, the worse and the more like it they are."""
-    tight, shared, confirmed = tightness(rankings), overlaps(rankings), confirmation(rankings)
-    # Copies, and inputs that no other bears out, go first, so that they sway no estimate.
-    kept: list[int] = []
-    for i in np.argsort(-tight, kind="stable"):
-        kept += [i] * all(shared[i, j] < COPY for j in kept)
-    kept = [i for i in kept if any(confirmed[i, j] > UNRELATED for j in kept if j != i)] or kept[:1]
+    """Equal weights, unless a consensus at equal weights supports an input far less than another.
 
-    quality = qualities(tight[kept], confirmed[np.ix_(kept, kept)]).clip(1e-9)
-    best, *others = ranked = np.array(kept)[np.argsort(-quality, kind="stable")]
-    weights = np.zeros(len(rankings))
-    weights[kept] = 0.6 * (quality / quality.max()) ** 3
-    weights[best] = 1
-    for place, i in enumerate(others, 1):
-        weights[i] *= np.prod(1 - shared[i, ranked[:place]] ** 2)
-    return weights
+    Muting a good input costs far more than keeping a weak one, so a small gap moves nothing. And
+    the more inputs there are, the less harm a weak one does.
+    """
+    shares = 1 / (overlaps(rankings) ** 4).sum(axis=1)  # inputs that are much alike split a vote
+    supported = np.log(0.1 + support(rankings, _consensus(rankings, shares)))
+    gaps = supported.max() - supported
+    weights = shares * np.exp(-((gaps / DOUBT) ** 3) / (len(rankings) - 1))
+    return np.asarray(weights / weights.max())
 
 
-def _collections(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
+def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
     from rerank.rerankers.auto import across_scales
 
-    used, weights = [r for r, w in zip(rankings, weights, strict=True) if w], weights[weights > 0]
+    weights, useful = np.zeros(len(rankings)), _useful(rankings)
+    used = [rankings[i] for i in useful]
     if len(used) == 1:
-        return across_scales(used[0])
-    depth = max(ranking.depth for ranking in used)
-
-    def product_of_ranks(votes: Votes) -> Array:
-        return votes.sum(
-            votes.by_rank(lambda i, r: weights[i] * np.log((2 * depth + 10) / (r + 10)))
-        )
-
-    # The product lets any input veto an item; their own links let any input vouch for one.
-    fused = combine(used, product_of_ranks, depth).replace(scores=None)
-    return across_scales(fused.with_query_first(), list(zip(weights**2 / 4, used, strict=True)))
+        weights[useful], result = 1, across_scales(used[0])
+    else:
+        weights[useful] = _weights(used)
+        result = _consensus(used, weights[useful])
+    if any((result.lengths < ranking.lengths).any() for ranking in rankings):
+        result = followed_by(result, pooled(rankings).cut(max(r.depth for r in rankings)))
+    return result, weights
 
 
 def _runs(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
@@ -61,12 +97,12 @@ def _runs(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
 def auto(rankings: Sequence[Ranking]) -> Ranking:
     """Weigh the inputs by their estimated quality, so that a weak or repeated one does no harm.
 
-    Collections are merged and then re-ranked, as by the re-ranker `auto`. Runs are fused by RRF, in
-    which each list counts by how well it agrees with the other inputs' lists for that query.
+    Collections are merged and then re-ranked, as by the re-ranker `auto`. They count equally,
+    unless their consensus speaks clearly against one. Runs are fused by RRF, in which each list
+    counts by how well it agrees with the other inputs' lists for that query.
     """
     if rankings[0].collection:
-        weights = _weights(rankings)
-        result = _collections(rankings, weights)
+        result, weights = _collections(rankings)
     else:
         agreed, shares = agreement(rankings)
         by_query = shares * (agreed + 0.02) ** 2

@@ -5,106 +5,159 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rerank import Ranking, reranker
-from rerank.toolbox.estimates import closure, has_structure, reciprocity
+from rerank.toolbox import Array
+from rerank.toolbox.estimates import closure, has_structure, reciprocity, shared_ranks
 from rerank.toolbox.graphs import (
     Graph,
-    column_sums,
     extend,
     identity,
     neighbour_graph,
     normalise_lengths,
+    normalise_rows,
     renumbered,
     restored,
-    sample,
-    scaled,
+    reverse_values,
+    split_product,
+    stacked,
     strongest,
     summed,
-    tamed,
     top_product,
     tour,
 )
 
-POWERS = 3, 1.5  # how steeply a link falls with the rank, and with the reverse rank
+LINKS = 30  # how many neighbours an item links to
+SEARCHED = 100  # how far down a neighbour's list the item is looked for
+LANDMARKS = 24  # how many landmarks describe a neighbourhood
+ANCHOR = 0.3  # how much of each neighbourhood comes from the input's list
 GROWTH = 1.3  # how much more each scale weighs than the one before
-LANDMARKS = 10
 
-
-def _links(ranking: Ranking, weight: float) -> Graph:
-    """Join each item to its top 20, by weights that fall as a power and so favour no one scale."""
-    near = ranking.cut(100)
-    back = near.reverse_ranks()[:, :21].clip(max=2 * near.depth).astype(np.float32)
-    ranks = np.arange(back.shape[1], dtype=np.float32)
-    falling = (ranks > 0) * (4 / (3 + ranks)) ** POWERS[0] * (4 / (3 + back)) ** POWERS[1]
-    one_way = neighbour_graph(near, weight / 2 * falling)
-    return summed([one_way, one_way.T])
-
-
-def _direct_weight(ranking: Ranking) -> float:
-    """How much the links count against shared neighbours, which tell little of a single match.
-
-    Its signs are that few triangles close, and that only the first neighbour tends to be mutual.
-    """
-    closed, pairing = closure(ranking), reciprocity(ranking, 1) / reciprocity(ranking, 3)
-    return 8 * (1 - closed) / max(closed, 0.01) * min(pairing, 1.2) ** 8
-
-
-def _doubled(graph: Graph, keep: int, ranking: Ranking) -> Graph:
-    """Neighbourhoods of about twice the size: the cosines between these."""
-    # A few of its members describe a wide neighbourhood well enough. Items are in the order of a
-    # tour, so taking them at even steps spreads these landmarks evenly.
-    popularity = column_sums(graph).clip(1e-9)
-    chance = np.minimum(1, LANDMARKS / popularity)
-    taken = np.diff(np.floor(0.5 + np.cumsum(chance)), prepend=0)
-    graph = normalise_lengths(scaled(graph, columns=taken / np.sqrt(popularity * chance)))
-    return top_product(graph, tamed(graph.T, ranking), keep, excess=True)
-
-
-def _scales(links: Graph, widest: int, ranking: Ranking) -> Iterator[tuple[float, Graph]]:
-    """Ever wider neighbourhoods, until they fill the widest, with weights that sum to 1."""
-    weights = GROWTH ** np.arange(1 + np.ceil(np.log2(widest)))
-    graph = summed([links, identity(ranking)])
-    for level, weight in enumerate(weights / weights.sum()):
-        graph = _doubled(graph, min(widest, 40 << level), ranking)
-        yield float(weight), graph
-
-
-def across_scales(ranking: Ranking, linked: Sequence[tuple[float, Ranking]] = ()) -> Ranking:
-    """`auto`, where other lists may add links of their own, each with a weight."""
-    if not has_structure(ranking):
-        return ranking.noted(
-            "auto found no structure: neighbours are mutual little more often than by chance. "
-            "The lists are left as they are."
-        )
-    order = tour(ranking)
-    result = renumbered(ranking.replace(scores=None), order)
-    widest = min(max(ranking.depth, 32), len(ranking) // 2, 1000)
-    links = _links(result, 0.75 if linked else 1)
-    for weight, other in linked:
-        links = summed([links, _links(renumbered(other.cut(100), order), weight)])
-    links = strongest(links, widest)
-
-    direct = _direct_weight(result)
-    result, scores = extend(result, direct * sample(links, result.items), direct * links).unscored()
-    sizes = []
-    for weight, graph in _scales(links, widest, result):
-        sizes.append(float(column_sums(graph).mean()))
-        scores /= weight
-        scores += sample(graph, result.items)
-        result, scores = extend(result, scores, graph).unscored()
-        scores *= weight
-    return restored(result.with_items(result.items, scores), order, ranking).noted(
-        f"auto blended {len(sizes)} scales: neighbourhoods of {sizes[0]:.0f} to {max(sizes):.0f} "
-        f"items, and direct links at weight {direct:.1f}.",
-        scales=tuple(sizes),
-    )
+Voucher = tuple[float, Ranking]
+"""Other lists of the same items, whose links count with this weight."""
 
 
 @reranker(needs="collection")
 def auto(ranking: Ranking) -> Ranking:
     """Blend neighbourhoods of every size, so that there is no k to choose.
 
-    Each item's neighbourhood is doubled again and again, by comparing it with those of the others,
-    until it fills the list. Items score by how many of these scales they share with the query.
+    Each item's neighbourhood is doubled again and again, and smoothed over its links to others,
+    until it outgrows the list. Items score by how many of these scales they share with the query.
     Lists whose neighbours are mutual only by chance are left as they are.
     """
     return across_scales(ranking)
+
+
+def across_scales(ranking: Ranking, vouchers: Sequence[Voucher] = ()) -> Ranking:
+    """`auto`, where other lists may add links of their own."""
+    if not has_structure(ranking):
+        return ranking.noted(
+            "auto found no structure: neighbours are mutual little more often than by chance. "
+            "The lists are left as they are."
+        )
+    order = tour(ranking)
+    steepness, sizes = _steepness(ranking), _sizes(ranking)
+    result = _blended(ranking, vouchers, order, steepness, sizes)
+    return restored(result, order, ranking).noted(
+        f"auto blended {len(sizes)} scales: neighbourhoods of {sizes[0]:.0f} to {sizes[-1]:.0f} "
+        f"items, over links of steepness {steepness:.1f}.",
+        scales=tuple(sizes),
+    )
+
+
+def _blended(
+    ranking: Ranking, vouchers: Sequence[Voucher], order: Array, steepness: float, sizes: list[float]
+) -> Ranking:
+    """The new lists, with the items numbered in the order of a tour."""
+    lists, ranks = _in_order(ranking, order)
+    links = _links(lists, ranks, steepness)
+    for weight, other in vouchers:
+        theirs = _links(*_in_order(other.cut(SEARCHED), order), steepness)
+        links = summed([links, weight * theirs])
+
+    # One product sums the cosines of all the scales. A hub's members are cut, or it would cost N².
+    weights = GROWTH ** np.arange(len(sizes))
+    scales = zip(weights / weights.sum(), _neighbourhoods(lists, ranks, links, sizes), strict=True)
+    most = max(1000, int(4 * sizes[-1]))
+    members = stacked([strongest(float(weight) ** 0.5 * near.T, most) for weight, near in scales])
+    del links
+    scores, unlisted = split_product(members.T, members, lists.items)
+    del members
+
+    for_links, for_ranks = _trust_in_input(lists)
+    scores[:, : LINKS + 1] += for_links * _closeness(lists, ranks) ** 2
+    scores += for_ranks * (1 - np.log1p(ranks) / float(np.log(2 * lists.depth)))
+    return extend(lists, scores, unlisted)
+
+
+def _in_order(ranking: Ranking, order: Array) -> tuple[Ranking, Array]:
+    """The renumbered lists and their ranks. Of the scores, only the ties count."""
+    lists = renumbered(ranking, order)
+    return lists.replace(scores=None), shared_ranks(lists)
+
+
+def _closeness(lists: Ranking, ranks: Array) -> Array:
+    """For the top of each list: 1 for mutual first neighbours, and less as either rank grows."""
+    searched = lists.items[:, :SEARCHED]
+    back = reverse_values(searched, ranks[:, :SEARCHED])[:, : LINKS + 1]
+    back = np.where(back > 0, back, 2 * searched.shape[1])
+    forth = ranks[:, : LINKS + 1]
+    return np.asarray((forth > 0) * (4 / (3 + forth)) * (4 / (3 + back)), np.float32)
+
+
+def _links(lists: Ranking, ranks: Array, steepness: float) -> Graph:
+    one_way = neighbour_graph(lists, _closeness(lists, ranks) ** steepness / 2)
+    return summed([one_way, one_way.T])
+
+
+def _steepness(ranking: Ranking) -> float:
+    """The power by which links fall with the rank.
+
+    In noisy lists few triangles close, and it takes many links to average the noise out. Where the
+    first neighbour is mutual more often than later ones, groups are small and later links mislead.
+    """
+    k = min(20, ranking.depth - 1)
+    lead = reciprocity(ranking, 1) / reciprocity(ranking, k)
+    return float(np.clip(3 * closure(ranking, k) * lead**2, 0.5, 3))
+
+
+def _sizes(ranking: Ranking) -> list[float]:
+    """The neighbourhoods' sizes, which double from about ten items to well beyond the depth."""
+    sizes = [2.5 * min(max(ranking.depth, 32), len(ranking) / 2, 1000)]
+    while sizes[0] > LANDMARKS / 2:
+        sizes.insert(0, sizes[0] / 2)
+    return sizes
+
+
+def _neighbourhoods(
+    lists: Ranking, ranks: Array, links: Graph, sizes: list[float]
+) -> Iterator[Graph]:
+    """For each size, items × landmarks: how near each item is to each, in rows of length 1."""
+    step = normalise_rows(links)
+    near = normalise_lengths(summed([links, identity(lists)]))
+    for size in sizes:
+        # Items are in the order of a tour, so landmarks at even steps are spread evenly.
+        keep = min(int(size), LANDMARKS)
+        landmarks = np.arange(0, len(lists) - 0.5, max(1, size / LANDMARKS)).astype(np.int32)
+        similar = top_product(near, strongest(near[landmarks].T, 1000), keep)
+
+        # The list leads out of a clique of near-duplicates, which no link may leave.
+        reach = min(size / 2, lists.depth)
+        listed = neighbour_graph(lists, (1 - ranks[:, : int(reach)] / reach).clip(0) ** 3)
+        anchor = ANCHOR * normalise_lengths(listed[:, landmarks])
+        near = summed([normalise_lengths(similar), anchor])
+
+        for _ in range(2):
+            near = top_product(step, near, keep)
+        near = normalise_lengths(near)
+        yield near
+
+
+def _trust_in_input(lists: Ranking) -> tuple[float, float]:
+    """The weights of the input's closeness and of its ranks, where the scales together have 1.
+
+    Where few triangles close, an item may have a single match, of which shared neighbours tell
+    nothing. Where they close and yet first neighbours are seldom mutual, many lists start with the
+    same items of a large tie, and the links are arbitrary.
+    """
+    closed = closure(lists)
+    tied = closed / max(reciprocity(lists, 1), 0.01)
+    return 1 / max(closed, 0.1), 0.2 + (tied / 4) ** 3

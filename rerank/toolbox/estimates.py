@@ -5,7 +5,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from rerank.kernels.blocks import map_blocks
+from rerank.kernels.blocks import by_rows, map_blocks
 from rerank.kernels.rows import ranks_in
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
@@ -13,6 +13,26 @@ from rerank.ranking import Ranking
 _SIZES = (3, 6, 12, 25, 50)
 _CHANCE = 0.02
 """Shares this small are noise, and are not to decide a ratio."""
+
+
+def shared_ranks(ranking: Ranking) -> Array:
+    """Each listed item's rank from 0. Items with equal scores share the mean of their ranks.
+
+    The first place is the query's own, and is never shared.
+    """
+    places = np.arange(ranking.depth, dtype=np.float32)
+
+    def mean_places(scores: Array) -> Array:
+        starts = np.ones(scores.shape, bool)
+        starts[:, 2:] = scores[:, 2:] != scores[:, 1:-1]
+        ends = np.roll(starts, -1, axis=1)
+        first = np.maximum.accumulate(np.where(starts, places, 0), axis=1)
+        last = np.minimum.accumulate(np.where(ends, places, np.inf)[:, ::-1], axis=1)[:, ::-1]
+        return np.asarray((first + last) / 2)
+
+    if ranking.scores is None:
+        return np.broadcast_to(places, ranking.items.shape)
+    return by_rows(mean_places, ranking.scores)
 
 
 def reciprocity(ranking: Ranking, k: int = 3) -> float:
@@ -66,8 +86,8 @@ def tightness(rankings: Sequence[Ranking]) -> Floats:
 def confirmation(rankings: Sequence[Ranking]) -> Floats:
     """[i, j]: how much of the first tenth of collection i's lists j's lists hold, above chance."""
     count, result = len(rankings[0]), np.ones((len(rankings), len(rankings)))
-    depth = max(1, min(count // 3, *(ranking.depth - 1 for ranking in rankings)))
     for i, j in permutations(range(len(rankings)), 2):
+        depth = max(1, min(count // 3, rankings[i].depth - 1, rankings[j].depth - 1))
         head = rankings[i].items[:, 1 : 1 + max(1, depth // 10)]
         result[i, j] = _above(_held(head, rankings[j].items[:, 1 : 1 + depth]), depth / count)
     return result
@@ -83,12 +103,22 @@ def qualities(tight: Floats, confirmed: Floats) -> Floats:
     return np.asarray((tight * np.exp((logs - logs.T).mean(axis=1))).clip(max=1))
 
 
+def support(rankings: Sequence[Ranking], consensus: Ranking) -> Floats:
+    """For each collection, how much of its top 10 the consensus has in its top 50, above chance."""
+    count = len(consensus)
+    wide = max(1, min(50, count // 3, consensus.depth - 1))
+    head = max(1, min(10, wide, *(ranking.depth - 1 for ranking in rankings)))
+    held = [_held(r.items[:, 1 : 1 + head], consensus.items[:, 1 : 1 + wide]) for r in rankings]
+    return np.array([_above(share, wide / count) for share in held], np.float64)
+
+
 def overlaps(rankings: Sequence[Ranking], k: int = 10) -> Floats:
-    """[i, j]: the share of their top k that two collections have in common."""
-    k = min(k, max(1, len(rankings[0]) // 10), *(ranking.depth - 1 for ranking in rankings))
-    tops, result = [r.items[:, 1 : k + 1] for r in rankings], np.ones((len(rankings),) * 2)
+    """[i, j]: the share of their top k that two collections have in common, where both have it."""
+    k, result = min(k, max(3, len(rankings[0]) // 10)), np.ones((len(rankings),) * 2)
     for i, j in combinations(range(len(rankings)), 2):
-        result[i, j] = result[j, i] = min(_held(tops[i], tops[j]), _held(tops[j], tops[i]))
+        end = min(k + 1, rankings[i].depth, rankings[j].depth)
+        a, b = rankings[i].items[:, 1:end], rankings[j].items[:, 1:end]
+        result[i, j] = result[j, i] = max(_held(a, b), _held(b, a))
     return result
 
 
