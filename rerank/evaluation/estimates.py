@@ -29,7 +29,7 @@ def estimate(rankings: Sequence[Ranking]) -> list[dict[str, float]]:
     rankings = [ranking.with_query_first() for ranking in rankings]
     tight, confirmed = tightness(rankings), confirmation(rankings)
     columns = {
-        "estimated-quality": qualities(tight, confirmed),
+        "estimated-quality": qualities(tight, confirmed).clip(max=1),
         "closure": tight,
         "reciprocity": np.array([reciprocity(ranking, 10) for ranking in rankings]),
     }

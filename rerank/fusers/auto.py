@@ -11,12 +11,15 @@ from rerank.toolbox.estimates import (
     confirmation,
     has_structure,
     overlaps,
+    qualities,
     shared_ranks,
     support,
+    tightness,
 )
 
 COPY = 0.95  # the overlap from which an input is a copy of another
-DOUBT = 0.4  # the gap in log support at which the weaker of two inputs falls to 1 / e
+NOISE = 0.1  # added to shares, so that a ratio of two small ones decides nothing
+DOUBT = 0.6  # the gap in evidence at which the weaker of two inputs falls to 1 / e
 VOUCH = 0.15  # how much an input's own links count, beside those of the merged lists
 
 
@@ -58,15 +61,17 @@ def _consensus(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
 
 
 def _weights(rankings: Sequence[Ranking]) -> Floats:
-    """Equal weights, unless a consensus at equal weights supports an input far less than another.
+    """Equal weights, unless an input trails far behind, in its quality and in a trial consensus.
 
     Muting a good input costs far more than keeping a weak one, so a small gap moves nothing. And
     the more inputs there are, the less harm a weak one does.
     """
     shares = 1 / (overlaps(rankings) ** 4).sum(axis=1)  # inputs that are much alike split a vote
-    supported = np.log(0.1 + support(rankings, _consensus(rankings, shares)))
-    gaps = supported.max() - supported
-    weights = shares * np.exp(-((gaps / DOUBT) ** 3) / (len(rankings) - 1))
+    quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
+    supported = NOISE + support(rankings, _consensus(rankings, shares))
+    evidence = np.log(supported * quality**0.5)
+    doubts = ((evidence.max() - evidence) / DOUBT) ** 3 / (len(rankings) - 1) ** 0.5
+    weights = shares * np.exp(-doubts)
     return np.asarray(weights / weights.max())
 
 

@@ -1,11 +1,12 @@
 """Re-ranking with nothing to tune: neighbourhoods of every size, blended. See docs/auto.md."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from rerank import Ranking, reranker
-from rerank.toolbox import Array
+from rerank.toolbox import Array, by_rows
 from rerank.toolbox.estimates import closure, has_structure, reciprocity, shared_ranks
 from rerank.toolbox.graphs import (
     Graph,
@@ -28,18 +29,35 @@ from rerank.toolbox.graphs import (
 LINKS = 30  # how many neighbours an item links to
 SEARCHED = 100  # how far down a neighbour's list the item is looked for
 LANDMARKS = 24  # how many landmarks describe a neighbourhood
-ANCHOR = 0.3  # how much of each neighbourhood comes from the input's list
+ANCHOR = 0.25  # how much of each neighbourhood comes from the input's list
+WIDENING = 2.5  # how many times larger each scale is than the one before
 GROWTH = 1.3  # how much more each scale weighs than the one before
 
 Voucher = tuple[float, Ranking]
 """Other lists of the same items, whose links count with this weight."""
 
 
+class _Signs(NamedTuple):
+    """What the lists say of how to treat them.
+
+    Attributes:
+        steepness: The power by which links fall with the rank. Noisy lists, in which few triangles
+            close, need many links to average the noise out. In small groups, later links mislead.
+        for_links: The weight of the input's closeness, where all the scales together have 1. It is
+            high if an item may have a single match, of which shared neighbours tell nothing.
+        for_ranks: The weight of the input's order. It is high if ties make the links arbitrary.
+    """
+
+    steepness: float
+    for_links: float
+    for_ranks: float
+
+
 @reranker(needs="collection")
 def auto(ranking: Ranking) -> Ranking:
     """Blend neighbourhoods of every size, so that there is no k to choose.
 
-    Each item's neighbourhood is doubled again and again, and smoothed over its links to others,
+    Each item's neighbourhood is widened again and again, and smoothed over its links to others,
     until it outgrows the list. Items score by how many of these scales they share with the query.
     Lists whose neighbours are mutual only by chance are left as they are.
     """
@@ -54,23 +72,23 @@ def across_scales(ranking: Ranking, vouchers: Sequence[Voucher] = ()) -> Ranking
             "The lists are left as they are."
         )
     order = tour(ranking)
-    steepness, sizes = _steepness(ranking), _sizes(ranking)
-    result = _blended(ranking, vouchers, order, steepness, sizes)
+    signs, sizes = _signs(ranking), _sizes(ranking)
+    result = _blended(ranking, vouchers, order, signs, sizes)
     return restored(result, order, ranking).noted(
         f"auto blended {len(sizes)} scales: neighbourhoods of {sizes[0]:.0f} to {sizes[-1]:.0f} "
-        f"items, over links of steepness {steepness:.1f}.",
+        f"items, over links of steepness {signs.steepness:.1f}.",
         scales=tuple(sizes),
     )
 
 
 def _blended(
-    ranking: Ranking, vouchers: Sequence[Voucher], order: Array, steepness: float, sizes: list[float]
+    ranking: Ranking, vouchers: Sequence[Voucher], order: Array, signs: _Signs, sizes: list[float]
 ) -> Ranking:
     """The new lists, with the items numbered in the order of a tour."""
     lists, ranks = _in_order(ranking, order)
-    links = _links(lists, ranks, steepness)
+    links = _links(lists, ranks, signs.steepness)
     for weight, other in vouchers:
-        theirs = _links(*_in_order(other.cut(SEARCHED), order), steepness)
+        theirs = _links(*_in_order(other.cut(SEARCHED), order), signs.steepness)
         links = summed([links, weight * theirs])
 
     # One product sums the cosines of all the scales. A hub's members are cut, or it would cost N².
@@ -82,9 +100,8 @@ def _blended(
     scores, unlisted = split_product(members.T, members, lists.items)
     del members
 
-    for_links, for_ranks = _trust_in_input(lists)
-    scores[:, : LINKS + 1] += for_links * _closeness(lists, ranks) ** 2
-    scores += for_ranks * (1 - np.log1p(ranks) / float(np.log(2 * lists.depth)))
+    scores[:, : LINKS + 1] += signs.for_links * _closeness(lists, ranks) ** 2
+    scores += signs.for_ranks * (1 - np.log1p(ranks) / float(np.log(2 * lists.depth)))
     return extend(lists, scores, unlisted)
 
 
@@ -108,22 +125,25 @@ def _links(lists: Ranking, ranks: Array, steepness: float) -> Graph:
     return summed([one_way, one_way.T])
 
 
-def _steepness(ranking: Ranking) -> float:
-    """The power by which links fall with the rank.
-
-    In noisy lists few triangles close, and it takes many links to average the noise out. Where the
-    first neighbour is mutual more often than later ones, groups are small and later links mislead.
-    """
-    k = min(20, ranking.depth - 1)
-    lead = reciprocity(ranking, 1) / reciprocity(ranking, k)
-    return float(np.clip(3 * closure(ranking, k) * lead**2, 0.5, 3))
+def _signs(lists: Ranking) -> _Signs:
+    k = min(20, lists.depth - 1)
+    first, narrow = reciprocity(lists, 1), closure(lists, 3)
+    # Where first neighbours are mutual more often than later ones, groups are small.
+    smallness = (first / reciprocity(lists, k)) ** 2
+    # In a large tie all lists start alike, so triangles close though few firsts are mutual.
+    tiedness = narrow / max(first, 0.01)
+    return _Signs(
+        steepness=float(np.clip(3.5 * closure(lists, k) * smallness, 0.5, 3)),
+        for_links=2 * smallness**2 / max(narrow, 0.1),
+        for_ranks=0.2 + (tiedness / 4) ** 3,
+    )
 
 
 def _sizes(ranking: Ranking) -> list[float]:
-    """The neighbourhoods' sizes, which double from about ten items to well beyond the depth."""
-    sizes = [2.5 * min(max(ranking.depth, 32), len(ranking) / 2, 1000)]
+    """The neighbourhoods' sizes, which grow from about ten items to well beyond the depth."""
+    sizes = [WIDENING * min(max(ranking.depth, 32), len(ranking) / 2, 1000)]
     while sizes[0] > LANDMARKS / 2:
-        sizes.insert(0, sizes[0] / 2)
+        sizes.insert(0, sizes[0] / WIDENING)
     return sizes
 
 
@@ -140,10 +160,8 @@ def _neighbourhoods(
         similar = top_product(near, strongest(near[landmarks].T, 1000), keep)
 
         # The list leads out of a clique of near-duplicates, which no link may leave.
-        reach = min(size / 2, lists.depth)
-        listed = neighbour_graph(lists, (1 - ranks[:, : int(reach)] / reach).clip(0) ** 3)
-        anchor = ANCHOR * normalise_lengths(listed[:, landmarks])
-        near = summed([normalise_lengths(similar), anchor])
+        listed = _listed(lists, ranks, min(int(size / 2), lists.depth), landmarks)
+        near = summed([normalise_lengths(similar), ANCHOR * normalise_lengths(listed)])
 
         for _ in range(2):
             near = top_product(step, near, keep)
@@ -151,13 +169,14 @@ def _neighbourhoods(
         yield near
 
 
-def _trust_in_input(lists: Ranking) -> tuple[float, float]:
-    """The weights of the input's closeness and of its ranks, where the scales together have 1.
+def _listed(lists: Ranking, ranks: Array, reach: int, landmarks: Array) -> Graph:
+    """Items × landmarks: the landmarks in each list, by weights that fall to 0 at the reach."""
+    is_landmark = np.zeros(len(lists), bool)
+    is_landmark[landmarks] = True
 
-    Where few triangles close, an item may have a single match, of which shared neighbours tell
-    nothing. Where they close and yet first neighbours are seldom mutual, many lists start with the
-    same items of a large tie, and the links are arbitrary.
-    """
-    closed = closure(lists)
-    tied = closed / max(reciprocity(lists, 1), 0.01)
-    return 1 / max(closed, 0.1), 0.2 + (tied / 4) ** 3
+    def weights(items: Array, places: Array) -> Array:
+        left = (1 - places / reach).clip(0)
+        return np.asarray(is_landmark[items] * left * left * left)
+
+    top = by_rows(weights, lists.items[:, :reach], ranks[:, :reach])
+    return neighbour_graph(lists, top)[:, landmarks]

@@ -94,22 +94,21 @@ def confirmation(rankings: Sequence[Ranking]) -> Floats:
 
 
 def qualities(tight: Floats, confirmed: Floats) -> Floats:
-    """How good each collection seems, from 0 to 1.
+    """How good each collection seems.
 
     Good lists form tight groups. And of two inputs, the one whose head the other confirms more
     often has the more precise head; being a ratio, this gives nothing to an input's copies.
     """
     logs = np.log(confirmed + _CHANCE)
-    return np.asarray((tight * np.exp((logs - logs.T).mean(axis=1))).clip(max=1))
+    return np.asarray(tight * np.exp((logs - logs.T).mean(axis=1)))
 
 
 def support(rankings: Sequence[Ranking], consensus: Ranking) -> Floats:
-    """For each collection, how much of its top 10 the consensus has in its top 50, above chance."""
+    """For each collection, how much of its top 50 is in the consensus's top 50, above chance."""
     count = len(consensus)
-    wide = max(1, min(50, count // 3, consensus.depth - 1))
-    head = max(1, min(10, wide, *(ranking.depth - 1 for ranking in rankings)))
-    held = [_held(r.items[:, 1 : 1 + head], consensus.items[:, 1 : 1 + wide]) for r in rankings]
-    return np.array([_above(share, wide / count) for share in held], np.float64)
+    k = max(1, min(50, count // 3, *(ranking.depth - 1 for ranking in rankings)))
+    held = [_held(r.items[:, 1 : k + 1], consensus.items[:, 1 : k + 1]) for r in rankings]
+    return np.array([_above(share, k / count) for share in held], np.float64)
 
 
 def overlaps(rankings: Sequence[Ranking], k: int = 10) -> Floats:
