@@ -20,6 +20,7 @@ from rerank.toolbox.estimates import (
 COPY = 0.95  # the overlap from which an input is a copy of another
 NOISE = 0.1  # added to shares, so that a ratio of two small ones decides nothing
 DOUBT = 0.6  # the gap in evidence at which the weaker of two inputs falls to 1 / e
+MUTE = 0.05  # the weight below which an input is left out
 VOUCH = 0.15  # how much an input's own links count, beside those of the merged lists
 
 
@@ -52,12 +53,12 @@ def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     return combine(rankings, product_of_ranks, depth).replace(scores=None).with_query_first()
 
 
-def _consensus(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
-    """The merged lists re-ranked, with the inputs' own links, so that any can vouch for an item."""
+def _reranked(merged: Ranking, rankings: Sequence[Ranking], weights: Floats) -> Ranking:
+    """`auto` with the inputs' own links added, so that any input can vouch for an item."""
     from rerank.rerankers.auto import across_scales
 
     vouchers = [(VOUCH * float(w) ** 2, r) for w, r in zip(weights, rankings, strict=True)]
-    return across_scales(_merged(rankings, weights), vouchers)
+    return across_scales(merged, vouchers)
 
 
 def _weights(rankings: Sequence[Ranking]) -> Floats:
@@ -68,23 +69,32 @@ def _weights(rankings: Sequence[Ranking]) -> Floats:
     """
     shares = 1 / (overlaps(rankings) ** 4).sum(axis=1)  # inputs that are much alike split a vote
     quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
-    supported = NOISE + support(rankings, _consensus(rankings, shares))
+    trial = _reranked(_merged(rankings, shares), rankings, shares)
+    supported = NOISE + support(rankings, trial)
     evidence = np.log(supported * quality**0.5)
     doubts = ((evidence.max() - evidence) / DOUBT) ** 3 / (len(rankings) - 1) ** 0.5
     weights = shares * np.exp(-doubts)
     return np.asarray(weights / weights.max())
 
 
-def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
+def _fused(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     from rerank.rerankers.auto import across_scales
 
+    if len(rankings) == 1:
+        return across_scales(rankings[0])
+    # Each input votes twice: as it is, and re-ranked, which clears much of its noise.
+    voters = [*rankings, *(across_scales(ranking).replace(scores=None) for ranking in rankings)]
+    merged = _merged(voters, np.tile(weights, 2))
+    del voters
+    return _reranked(merged, rankings, weights)
+
+
+def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
     weights, useful = np.zeros(len(rankings)), _useful(rankings)
-    used = [rankings[i] for i in useful]
-    if len(used) == 1:
-        weights[useful], result = 1, across_scales(used[0])
-    else:
-        weights[useful] = _weights(used)
-        result = _consensus(used, weights[useful])
+    weights[useful] = _weights([rankings[i] for i in useful]) if len(useful) > 1 else 1
+    weights[weights < MUTE] = 0
+    result = _fused([rankings[i] for i in np.flatnonzero(weights)], weights[weights > 0])
+    # An input that was left out may have been the deepest.
     if any((result.lengths < ranking.lengths).any() for ranking in rankings):
         result = followed_by(result, pooled(rankings).cut(max(r.depth for r in rankings)))
     return result, weights
