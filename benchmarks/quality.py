@@ -6,29 +6,24 @@ Usage: python -m benchmarks.quality [WORD ...]    (only the rows that hold every
 import csv
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
-
-import numpy as np
 
 import rerank
 from benchmarks.inputs import data
-from rerank import Classes, Ranking
+from rerank.bench import Collection, folders
 
 TOLERANCE = 0.003
 
 
 @cache
-def view(collection: str, name: str, depth: str) -> tuple[Ranking, Classes]:
-    """The items are shuffled, since they are sorted by class and ties could profit from that."""
-    folder = data("collections") / collection
-    if depth == "all":
-        ranking = rerank.knn(np.load(folder / f"{name}.npy"), distance="euclidean", depth="all")
-    else:
-        ranking = rerank.read(folder / f"{name}.txt", depth=int(depth))
-    old = np.random.default_rng(0).permutation(len(ranking))
-    names = np.array(rerank.read_lists(folder / "lists.txt").to_pylist())[old]
-    shuffled = Ranking(np.argsort(old)[ranking.items[old]], item_names=names)
-    return shuffled, rerank.read_classes(folder / "classes.txt")
+def shuffled(collection: str, depth: str) -> Collection:
+    [source] = folders.sources([data("collections") / collection])
+    if depth != "all":
+        return source.load(int(depth))
+    found = source.load(None)
+    lists = {v: rerank.knn(x, distance="euclidean", depth="all") for v, x in found.vectors.items()}
+    return replace(found, views=lists)
 
 
 def rows(*words: str) -> Iterator[dict[str, str]]:
@@ -40,8 +35,8 @@ def rows(*words: str) -> Iterator[dict[str, str]]:
 
 
 def our_map(row: dict[str, str]) -> float:
-    views = [view(row["collection"], name, row["input_depth"]) for name in row["inputs"].split("+")]
-    rankings, classes = [ranking for ranking, _ in views], views[0][1]
+    collection = shuffled(row["collection"], row["input_depth"])
+    rankings = [collection.views[name] for name in row["inputs"].split("+")]
     method = row["method"].lower().replace("recknngraph", "reciprocal-graph")
     settings = {} if row["k"] == "default" else {"k": int(row["k"])}
     if method == "rlsim":
@@ -52,7 +47,7 @@ def our_map(row: dict[str, str]) -> float:
         result = rerank.refine(rankings[0], method, **settings)
     else:
         result = rerank.fuse(rankings, method, **settings)
-    return rerank.evaluate(result, classes, "map")["map"]
+    return rerank.evaluate(result, collection.classes, "map")["map"]
 
 
 def main() -> int:

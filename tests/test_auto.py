@@ -4,13 +4,13 @@ import formulas
 import numpy as np
 import pytest
 from samples import blobs, collection, dense, random_run
+from scipy.stats import rankdata
 
 import rerank
-from benchmarks.auto import labelled
-from rerank import Ranking, RerankError
-from rerank.rerankers import auto
-from rerank.toolbox.estimates import closure
-from rerank.toolbox.graphs import tour
+from benchmarks.auto import collections, suite
+from rerank import Ranking, RerankError, bench
+from rerank.toolbox.estimates import closure, shared_ranks
+from rerank.toolbox.graphs import renumbered, tour
 
 
 def mean_ap(ranking, labels):
@@ -39,40 +39,58 @@ def dense_closure(lists, k):
     return (paths * near * near.T).sum() / (paths.sum() - paths.trace())
 
 
+def largest(matrix, count):
+    """Each row's largest values, and 0 elsewhere."""
+    bar = np.sort(np.pad(matrix, ((0, 0), (1, 0))), axis=1)[:, -min(count, matrix.shape[1]) - 1]
+    return matrix * (matrix > bar[:, None])
+
+
+def unit(matrix):
+    return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)
+
+
 def dense_auto(lists):
-    ranks, keep = formulas.ranks(lists), len(lists) // 2
+    """The formulas of docs/auto.md, for up to 100 full lists in the order of a tour."""
+    count, r = len(lists), formulas.ranks(lists)
+    mutual = {k: ((np.maximum(r, r.T) <= k).sum() / count - 1) / k for k in (1, 20)}
+    smallness, closed = (mutual[1] / mutual[20]) ** 2, dense_closure(lists, 3)
+    steepness = np.clip(3.5 * dense_closure(lists, 20) * smallness, 0.5, 3)
 
-    def beyond(matrix):
-        return np.sort(matrix, axis=1)[:, -keep - 1, None]
+    closeness = 4 / (3 + r) * 4 / (3 + r.T) * (r > 0) * (r <= 30)
+    links = (closeness**steepness + closeness.T**steepness) / 2
+    step = links / links.sum(axis=1, keepdims=True)
 
-    links = (4 / (3 + ranks)) ** 3 * (4 / (3 + ranks.T)) ** 1.5 * (ranks > 0) * (ranks <= 20)
-    links = (links + links.T) / 2
-    links *= links > beyond(links)
-    graph, total, weights = links + np.eye(len(lists)), 0, 1.3 ** np.arange(6)
-    for weight in weights / weights.sum():
-        rows = rerank.toolbox.unit(graph / np.sqrt(graph.sum(axis=0)))
-        graph = (rows @ rows.T - beyond(rows @ rows.T)).clip(0)
-        total += weight * graph
-    first, three = ((np.maximum(ranks, ranks.T) <= k).sum() / len(lists) - 1 for k in (1, 3))
-    return total + 8 * (1 / dense_closure(lists, 3) - 1) * min(3 * first / three, 1.2) ** 8 * links
+    sizes = count / 2 * 2.5 ** np.arange(-2, 2)
+    weights = 1.3 ** np.arange(len(sizes))
+    near, total = unit(links + np.eye(count)), 0
+    for size, weight in zip(sizes, weights / weights.sum(), strict=True):
+        landmarks = np.arange(0, count - 0.5, max(1, size / 24)).astype(int)
+        keep = min(int(size), 24)
+        listed = (1 - r[:, landmarks] / int(size / 2)).clip(0) ** 3
+        near = unit(largest(near @ near[landmarks].T, keep)) + 0.25 * unit(listed)
+        near = unit(largest(step @ largest(step @ near, keep), keep))
+        total += weight * near @ near.T
+
+    total += 2 * smallness**2 / max(closed, 0.1) * closeness**2
+    order = 1 - np.log1p(r) / np.log(2 * count)
+    return total + (0.2 + (closed / mutual[1] / 4) ** 3) * order
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_without_landmarks_it_is_the_dense_formula(seed, monkeypatch):
-    monkeypatch.setattr(auto, "LANDMARKS", np.inf)
-    ranking = collection(seed, classes=6, size=10)
-    result, expected = rerank.refine(ranking), dense_auto(ranking.items)
-    others = ~np.eye(60, dtype=bool)
+@pytest.mark.parametrize(("seed", "classes", "size"), [(0, 9, 10), (1, 30, 3), (2, 2, 40)])
+def test_it_is_the_dense_formula(seed, classes, size):
+    ranking = collection(seed, classes=classes, size=size)
+    order = tour(ranking)
+    result = renumbered(rerank.refine(ranking), order)
+    expected = dense_auto(renumbered(ranking, order).items)
+    others = ~np.eye(len(order), dtype=bool)
     assert dense(result, result.scores)[others] == pytest.approx(expected[others], abs=1e-4)
 
 
-def test_landmarks_cost_little(monkeypatch):
-    [ranking], labels = views(0.9, classes=6, size=60)
-    sampled = rerank.refine(ranking)
-    monkeypatch.setattr(auto, "LANDMARKS", np.inf)
-    exact = rerank.refine(ranking)
-    assert not np.array_equal(sampled.items, exact.items)
-    assert mean_ap(sampled, labels) > mean_ap(exact, labels) - 0.02 > mean_ap(ranking, labels)
+def test_equal_scores_share_their_mean_rank():
+    scores = -np.sort(np.random.default_rng(0).integers(0, 6, (20, 20)))
+    ranking = Ranking(random_lists(20, 20).items, scores)
+    assert np.array_equal(shared_ranks(ranking)[:, 1:], rankdata(-scores[:, 1:], axis=1))
+    assert not shared_ranks(ranking)[:, 0].any()
 
 
 @pytest.mark.parametrize("k", [3, 12])
@@ -92,7 +110,7 @@ def test_one_setting_serves_classes_of_any_size(size):
     result = rerank.refine(ranking)
     assert mean_ap(result, labels) > mean_ap(ranking, labels) + 0.01
     assert result.depth == ranking.depth
-    assert "8 scales" in result.notes[0]
+    assert "5 scales" in result.notes[0]
 
 
 @pytest.mark.parametrize(("dimensions", "spread"), [(3, 0.08), (10, 0.45), (64, 1.1)])
@@ -101,6 +119,35 @@ def test_a_single_match_is_not_harmed(dimensions, spread):
     vectors = rng.normal(size=(500, dimensions))[labels]
     ranking = rerank.knn(rng.normal(vectors, spread), distance="euclidean", depth=50)
     assert mean_ap(rerank.refine(ranking), labels) > mean_ap(ranking, labels) - 0.002
+
+
+def test_noisy_words_gain_more_than_from_a_narrow_k():
+    rng = np.random.default_rng(0)
+    labels, topics = rng.integers(4, size=600), np.exp(0.9 * rng.normal(size=(4, 800)))
+    words = [rng.multinomial(25, topics[label] / topics[label].sum()) for label in labels]
+    ranking = rerank.knn(np.array(words, float), depth=200)
+    narrow = mean_ap(rerank.refine(ranking, "gnn"), labels)
+    assert mean_ap(rerank.refine(ranking), labels) > narrow + 0.05 > mean_ap(ranking, labels)
+
+
+def test_near_duplicates_do_not_hide_their_class():
+    vectors, labels = blobs(classes=5, size=16, spread=0.7)
+    rng = np.random.default_rng(0)
+    burst = rng.permutation(np.repeat(np.arange(80), rng.integers(1, 14, 80)))
+    ranking = rerank.knn(rng.normal(vectors[burst], 0.01), distance="euclidean", depth=200)
+    assert mean_ap(rerank.refine(ranking), labels[burst]) > mean_ap(ranking, labels[burst]) + 0.02
+
+
+@pytest.mark.parametrize("bits", [5, 7, 10])
+@pytest.mark.parametrize("scored", [False, True])
+def test_mass_ties_do_no_harm(bits, scored):
+    vectors, labels = blobs(classes=10, size=100, spread=0.6)
+    codes = vectors @ np.random.default_rng(0).normal(size=(8, bits)) > 0
+    distances = (codes[:, None] != codes).sum(axis=2) - np.eye(1000)
+    items = np.argsort(distances, axis=1, kind="stable")[:, :200]
+    scores = -np.take_along_axis(distances, items, 1)
+    ranking = Ranking(items, scores if scored else None, collection=True)
+    assert mean_ap(rerank.refine(ranking), labels) > mean_ap(ranking, labels) - 0.01
 
 
 @pytest.mark.parametrize("count", [40, 500])
@@ -112,21 +159,42 @@ def test_random_lists_are_left_as_they_are(count):
     assert "no structure" in result.notes[0]
 
 
-def test_fusion_beats_the_best_input_and_finds_it():
-    rankings, labels = views(1.3, 0.9, 1.1)
+def test_inputs_of_like_quality_count_alike_and_beat_the_best():
+    rankings, labels = views(1.0, 0.9, 1.1)
     result = rerank.fuse(rankings, "auto")
-    assert np.argsort(result.products["weights"]).tolist() == [0, 2, 1]
-    assert mean_ap(result, labels) > mean_ap(rerank.refine(rankings[1]), labels) + 0.02
+    assert min(result.products["weights"]) > 0.8
+    assert mean_ap(result, labels) > mean_ap(rerank.refine(rankings[1]), labels) + 0.05
+
+
+@pytest.mark.parametrize("depth", [80, 5])
+def test_an_input_close_to_noise_is_muted_however_shallow(depth):
+    (weak, good), labels = views(4, 0.8)
+    result = rerank.fuse([weak.cut(depth), good], "auto")
+    assert result.products["weights"][0] < 0.3 < result.products["weights"][1]
+    assert mean_ap(result, labels) > mean_ap(rerank.refine(good), labels) - 0.01
+
+
+def test_a_good_shallow_input_helps():
+    (shallow, deep), labels = views(0.7, 1.1)
+    result = rerank.fuse([shallow.cut(5), deep], "auto")
+    assert result.depth == deep.depth
+    assert mean_ap(result, labels) > mean_ap(rerank.refine(deep), labels) + 0.05
 
 
 def test_copies_and_unrelated_inputs_change_nothing():
     (good, weak), _ = views(0.9, 1.3)
     unrelated = rerank.knn(np.random.default_rng(0).normal(size=(300, 2)), depth=80)
     expected = rerank.fuse([good, weak], "auto").items
-    for extra in ([good], [weak, weak], [random_lists(300, 80)], [unrelated, unrelated]):
+    for extra in ([good], [weak, weak], [good.cut(5)], [random_lists(300, 80)], [unrelated] * 2):
         assert np.array_equal(rerank.fuse([*extra, good, weak], "auto").items, expected)
-    alone = rerank.fuse([random_lists(300, 80), good], "auto")
-    assert np.array_equal(alone.items, rerank.refine(good).items)
+    for extra in (random_lists(300, 80), good.cut(20)):
+        assert np.array_equal(rerank.fuse([extra, good], "auto").items, rerank.refine(good).items)
+
+
+def test_the_order_of_the_inputs_does_not_matter():
+    rankings, _ = views(1.3, 0.9)
+    forth, back = (rerank.fuse(inputs, "auto").items for inputs in (rankings, rankings[::-1]))
+    assert np.array_equal(forth, back)
 
 
 def test_runs_are_weighed_by_agreement_and_copies_share_a_vote():
@@ -169,10 +237,15 @@ def test_the_commands(tmp_path, monkeypatch, cli):
     assert found["b"]["estimated-quality"] > found["a"]["estimated-quality"]
 
 
-@pytest.mark.parametrize(("name", "least"), [("orl pixels", 0.739), ("flowers17 resnet50", 0.66)])
-def test_real_collections(data, name, least):
-    [ranking], classes = labelled(name)
-    assert rerank.evaluate(rerank.refine(ranking), classes, "map")["map"] > least
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("orl", 0.735), ("flowers17", 0.71), ("codes", 0.29), ("pie", 0.47), ("3sources", 0.9)],
+)
+def test_real_collections(data, name, least, tmp_path, monkeypatch):
+    """The last row is the fusion, if there are several views."""
+    monkeypatch.setenv("RERANK_CACHE", str(tmp_path))
+    sources = [source for source in collections() + suite() if source.name == name]
+    assert bench.run(sources, "auto", metrics="map@400").rows[-1].scores["map@400"] > least
 
 
 def test_on_trec_runs_it_beats_rrf(data):

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rerank.evaluation.significance import _holm as holm
-from rerank.evaluation.significance import outcomes
+from rerank.evaluation.significance import holm, outcomes
 from rerank.kernels.types import Floats
 
 INPUT = "input"

@@ -91,7 +91,7 @@ def compare(evaluations: Mapping[str, Evaluation], test: Test = "t") -> list[Dif
         chances = (
             _tukey([_spread(own, weights) for own in values], pairs)
             if test == "tukey"
-            else _holm([_paired(weights * gap, test) for gap in gaps])
+            else holm([_paired(weights * gap, test) for gap in gaps])
         )
         for (b, a), gap, p in zip(pairs, gaps, chances, strict=True):
             mean, half = float(np.mean(weights * gap)), _margin(_spread(gap, weights))
@@ -139,7 +139,7 @@ def _tukey(values: list[Floats], pairs: list[tuple[int, int]]) -> list[float]:
     return [float(table[pair]) for pair in pairs]
 
 
-def _holm(chances: list[float]) -> list[float]:
+def holm(chances: list[float]) -> list[float]:
     order = np.argsort(chances)
     corrected = np.maximum.accumulate(np.take(chances, order) * np.arange(len(order), 0, -1))
     return list(corrected.clip(max=1)[np.argsort(order)].tolist())
