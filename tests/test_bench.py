@@ -210,7 +210,7 @@ def test_without_a_folder_it_has_the_examples_and_more():
     ("line", "message"),
     [
         ("bench nowhere", "classes.txt"),
-        ("bench one -m gnnn", "Did you mean 'gnn'"),
+        ("bench one -m cprrr", "Did you mean 'cprr'"),
         ("bench one -m rrf:q=1", "rrf: "),
         ("bench one -m gnn+rrf", "rrf is a fuser"),
         ("bench one --metrics mop", "mop"),

@@ -1,6 +1,7 @@
 """Fusion with nothing to tune: the inputs are weighed by what they say of each other."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rerank.toolbox.estimates import (
     has_structure,
     overlaps,
     qualities,
+    reciprocity,
     shared_ranks,
     support,
     tightness,
@@ -26,11 +28,13 @@ VOUCH = 0.15  # how much an input's own links count, beside those of the merged 
 
 def _useful(rankings: Sequence[Ranking]) -> list[int]:
     """The inputs that are neither random, nor copies, nor unrelated to others that agree."""
-    everyone = sorted(range(len(rankings)), key=lambda i: -rankings[i].lengths.sum())
+    # The deepest copy is to stay, and the order in which inputs were given is to break no tie.
+    merits = [(ranking.lengths.sum(), reciprocity(ranking, 10)) for ranking in rankings]
+    everyone = sorted(range(len(rankings)), key=merits.__getitem__, reverse=True)
     structured = [i for i in everyone if has_structure(rankings[i])] or everyone
     shared = overlaps(rankings)
     distinct: list[int] = []
-    for i in structured:  # the deepest copy comes first, and stays
+    for i in structured:
         if all(shared[i, j] < COPY for j in distinct):
             distinct.append(i)
 
@@ -38,7 +42,7 @@ def _useful(rankings: Sequence[Ranking]) -> list[int]:
     np.fill_diagonal(confirmed, 0)
     by_chance = len(rankings[0]) ** -0.5
     related = np.maximum(confirmed, confirmed.T).max(axis=1) > by_chance
-    return sorted(np.compress(related, distinct) if related.any() else distinct)
+    return list(compress(distinct, related)) or distinct
 
 
 def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
@@ -93,7 +97,8 @@ def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
     weights, useful = np.zeros(len(rankings)), _useful(rankings)
     weights[useful] = _weights([rankings[i] for i in useful]) if len(useful) > 1 else 1
     weights[weights < MUTE] = 0
-    result = _fused([rankings[i] for i in np.flatnonzero(weights)], weights[weights > 0])
+    used = [i for i in useful if weights[i]]
+    result = _fused([rankings[i] for i in used], weights[used])
     # An input that was left out may have been the deepest.
     if any((result.lengths < ranking.lengths).any() for ranking in rankings):
         result = followed_by(result, pooled(rankings).cut(max(r.depth for r in rankings)))

@@ -26,7 +26,7 @@ from rerank.toolbox.graphs import (
     tour,
 )
 
-LINKS = 30  # how many neighbours an item links to
+LINKS = 30  # the most neighbours that an item links to
 SEARCHED = 100  # how far down a neighbour's list the item is looked for
 LANDMARKS = 24  # how many landmarks describe a neighbourhood
 ANCHOR = 0.25  # how much of each neighbourhood comes from the input's list
@@ -121,7 +121,8 @@ def _closeness(lists: Ranking, ranks: Array) -> Array:
 
 
 def _links(lists: Ranking, ranks: Array, steepness: float) -> Graph:
-    one_way = neighbour_graph(lists, _closeness(lists, ranks) ** steepness / 2)
+    count = max(10, len(lists) // 10)  # in a small collection, the last links would cross classes
+    one_way = neighbour_graph(lists.cut(count + 1), _closeness(lists, ranks) ** steepness / 2)
     return summed([one_way, one_way.T])
 
 
