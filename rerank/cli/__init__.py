@@ -26,6 +26,7 @@ _COMMANDS = [
     "knn",
     "rank",
     "search",
+    "inspect",
     "convert",
     "methods",
     "plugin",
