@@ -161,7 +161,7 @@ def test_random_lists_are_left_as_they_are(count):
 
 
 def test_inputs_of_like_quality_count_alike_and_beat_the_best():
-    rankings, labels = views(1.3, 1.1, 1.3)
+    rankings, labels = views(0.9, 1.1, 1.05)
     result = rerank.fuse(rankings, "auto")
     assert min(result.products["weights"]) > 0.8
     assert mean_ap(result, labels) > mean_ap(rerank.refine(rankings[1]), labels) + 0.05

@@ -86,21 +86,21 @@ def _blended(
 ) -> Ranking:
     """The new lists, with the items numbered in the order of a tour."""
     lists, ranks = _in_order(ranking, order)
-    links = _links(lists, ranks, signs.steepness)
+    closeness = _closeness(lists, ranks)
+    links = _links(lists, closeness**signs.steepness)
     for weight, other in vouchers:
-        theirs = _links(*_in_order(other.cut(SEARCHED), order), signs.steepness)
-        links = summed([links, weight * theirs])
+        links = summed([links, weight * _vouched(other, order, signs.steepness)])
+    scales = _neighbourhoods(lists, ranks, links, sizes)
+    del links  # large arrays go as soon as they can, so that a million items fit
 
     # One product sums the cosines of all the scales. A hub's members are cut, or it would cost N².
     weights = GROWTH ** np.arange(len(sizes))
-    scales = zip(weights / weights.sum(), _neighbourhoods(lists, ranks, links, sizes), strict=True)
-    most = max(1000, int(4 * sizes[-1]))
-    members = stacked([strongest(float(weight) ** 0.5 * near.T, most) for weight, near in scales])
-    del links
+    roots, most = np.sqrt(weights / weights.sum()).tolist(), max(1000, int(4 * sizes[-1]))
+    members = stacked([strongest(r * near.T, most) for r, near in zip(roots, scales, strict=True)])
     scores, unlisted = split_product(members.T, members, lists.items)
     del members
 
-    scores[:, : LINKS + 1] += signs.for_links * _closeness(lists, ranks) ** 2
+    scores[:, : LINKS + 1] += signs.for_links * closeness**2
     scores += signs.for_ranks * (1 - np.log1p(ranks) / float(np.log(2 * lists.depth)))
     return extend(lists, scores, unlisted)
 
@@ -120,10 +120,15 @@ def _closeness(lists: Ranking, ranks: Array) -> Array:
     return np.asarray((forth > 0) * (4 / (3 + forth)) * (4 / (3 + back)), np.float32)
 
 
-def _links(lists: Ranking, ranks: Array, steepness: float) -> Graph:
+def _links(lists: Ranking, weights: Array) -> Graph:
     count = max(10, len(lists) // 10)  # in a small collection, the last links would cross classes
-    one_way = neighbour_graph(lists.cut(count + 1), _closeness(lists, ranks) ** steepness / 2)
+    one_way = neighbour_graph(lists.cut(count + 1), weights / 2)
     return summed([one_way, one_way.T])
+
+
+def _vouched(other: Ranking, order: Array, steepness: float) -> Graph:
+    lists, ranks = _in_order(other.cut(SEARCHED), order)
+    return _links(lists, _closeness(lists, ranks) ** steepness)
 
 
 def _signs(lists: Ranking) -> _Signs:
@@ -152,17 +157,18 @@ def _neighbourhoods(
     lists: Ranking, ranks: Array, links: Graph, sizes: list[float]
 ) -> Iterator[Graph]:
     """For each size, items × landmarks: how near each item is to each, in rows of length 1."""
-    step = normalise_rows(links)
     near = normalise_lengths(summed([links, identity(lists)]))
+    step = normalise_rows(links)
+    del links
     for size in sizes:
         # Items are in the order of a tour, so landmarks at even steps are spread evenly.
         keep = min(int(size), LANDMARKS)
         landmarks = np.arange(0, len(lists) - 0.5, max(1, size / LANDMARKS)).astype(np.int32)
-        similar = top_product(near, strongest(near[landmarks].T, 1000), keep)
+        near = normalise_lengths(top_product(near, strongest(near[landmarks].T, 1000), keep))
 
         # The list leads out of a clique of near-duplicates, which no link may leave.
-        listed = _listed(lists, ranks, min(int(size / 2), lists.depth), landmarks)
-        near = summed([normalise_lengths(similar), ANCHOR * normalise_lengths(listed)])
+        reach = min(int(size / 2), lists.depth)
+        near = summed([near, ANCHOR * normalise_lengths(_listed(lists, ranks, reach, landmarks))])
 
         for _ in range(2):
             near = top_product(step, near, keep)
