@@ -68,13 +68,13 @@ def dense_auto(lists):
         landmarks = np.arange(0, count - 0.5, max(1, size / 24)).astype(int)
         keep = min(int(size), 24)
         listed = (1 - r[:, landmarks] / int(size / 2)).clip(0) ** 3
-        near = unit(largest(near @ near[landmarks].T, keep)) + 0.25 * unit(listed)
+        near = unit(largest(near @ near[landmarks].T, keep)) + 0.2 * unit(listed)
         near = unit(largest(step @ largest(step @ near, keep), keep))
         total += weight * near @ near.T
 
     total += 2 * smallness**2 / max(closed, 0.1) * closeness**2
     order = 1 - np.log1p(r) / np.log(2 * count)
-    return total + (0.2 + (closed / mutual[1] / 4) ** 3) * order
+    return total + (0.15 + (closed / mutual[1] / 4) ** 3) * order
 
 
 @pytest.mark.parametrize(("seed", "classes", "size"), [(0, 9, 10), (1, 30, 3), (2, 2, 40)])

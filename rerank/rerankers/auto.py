@@ -29,7 +29,7 @@ from rerank.toolbox.graphs import (
 LINKS = 30  # the most neighbours that an item links to
 SEARCHED = 100  # how far down a neighbour's list the item is looked for
 LANDMARKS = 24  # how many landmarks describe a neighbourhood
-ANCHOR = 0.25  # how much of each neighbourhood comes from the input's list
+ANCHOR = 0.2  # how much of each neighbourhood comes from the input's list
 WIDENING = 2.5  # how many times larger each scale is than the one before
 GROWTH = 1.3  # how much more each scale weighs than the one before
 
@@ -141,7 +141,7 @@ def _signs(lists: Ranking) -> _Signs:
     return _Signs(
         steepness=float(np.clip(3.5 * closure(lists, k) * smallness, 0.5, 3)),
         for_links=2 * smallness**2 / max(narrow, 0.1),
-        for_ranks=0.2 + (tiedness / 4) ** 3,
+        for_ranks=0.15 + (tiedness / 4) ** 3,
     )
 
 
