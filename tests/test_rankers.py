@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from conftest import ROOT
+from samples import child_environment
 
 import rerank
 from rerank import Dataset, Examples, Images, RerankError
@@ -44,6 +45,7 @@ def test_learning_and_one_to_one_pay(original):
     found = {method: holdout_map(original, method) for method in RANKERS}
     assert min(found.values()) > 0.2  # chance is 0.04
     assert holdout_map(original, "joint", one_to_one=True) > found["joint"] == max(found.values())
+    assert found["joint"] > found["tags"] + 0.05
 
 
 @pytest.mark.parametrize("method", RANKERS)
@@ -118,7 +120,7 @@ def test_the_shared_space_against_textbook_algebra():
     rng = np.random.default_rng(0)
     common = rng.normal(size=(3000, 3))
     a, b = (np.float32(common @ rng.normal(size=(3, 8)) + rng.normal(size=(3000, 8))) for _ in "ab")
-    (_, x), (_, y) = principal_axes([a], 8), principal_axes([b], 8)
+    (_, x), (_, y) = principal_axes(a, 8), principal_axes(b, 8)
     assert np.linalg.norm(x, axis=0) == pytest.approx(
         scipy.linalg.svdvals(a - a.mean(axis=0)), 1e-3
     )
@@ -211,6 +213,31 @@ def test_search_reuses_its_model_until_something_changes(scenes, cli, monkeypatc
 def test_a_text_of_unknown_words_is_pointed_out(scenes, cli, method):
     assert "no word" in cli(f"search scenes zzzq -m {method}").stderr
     assert "no word" not in cli(f"search scenes kite -m {method}").stderr
+
+
+@pytest.mark.parametrize("method", RANKERS)
+def test_only_fitting_loads_scikit_learn(scenes, method):
+    command = [sys.executable, "-X", "importtime", "-m", "rerank", "search", scenes, "kite"]
+    first, again = (
+        subprocess.run(
+            [*command, "-m", method], env=child_environment(), capture_output=True, check=True
+        )
+        for _ in range(2)
+    )
+    assert first.stdout == again.stdout
+    assert b"sklearn" in first.stderr
+    assert b"sklearn" not in again.stderr
+
+
+def test_an_encoder_tells_apart_texts_that_the_words_do_not(monkeypatch):
+    def encode(texts, name, alone=False):
+        return np.float32([[text.count(sign) + 0.1 for sign in "!?."] for text in texts])
+
+    monkeypatch.setattr(joint, "encode_texts", encode)
+    known = Images([str(number) for number in range(30)], None, {"f": np.tile(np.eye(3), (10, 1))})
+    examples = Examples(["a thing!", "a thing?", "a thing."] * 10, known)
+    data = Dataset(examples, {"q": "thing?", "r": "thing."}, Images("abc", None, {"f": np.eye(3)}))
+    assert [row[0] for row in rerank.rank(data, "joint", encoder="signs").to_lists()] == ["b", "c"]
 
 
 def test_the_contest(data, tmp_path):

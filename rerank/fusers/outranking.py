@@ -5,10 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from rerank import Count, Ranking, Share, Weights, fuser
-from rerank.toolbox import Array
+from rerank.toolbox import Array, Bools, Ints
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
 
 _NOISE = 1e-9  # a share that is met exactly must not be missed by rounding
+
+
+def _distillation(outranks: Bools) -> Ints:
+    """Each candidate's class, from 1: the best of those left, by outranking less outranked."""
+    balance = outranks.view(np.int8) - outranks.T.view(np.int8)
+    classes, leads = np.zeros(len(outranks), np.int64), balance.sum(axis=1, dtype=float)
+    while not classes.all():
+        best = np.flatnonzero(leads == leads.max())
+        classes[best], leads[best] = classes.max() + 1, -np.inf
+        leads += balance[best].sum(axis=0)
+    return classes
 
 
 @fuser(per_query=True)
@@ -46,7 +57,7 @@ def outranking(
         outranks &= agreeing >= (concordance - _NOISE) * total
         np.fill_diagonal(outranks, False)
         if distil:
-            return -contest.distillation(outranks)
+            return -_distillation(outranks)
         return np.asarray(np.einsum("ab,ab->a", agreeing, outranks))
 
     return by_contest(rankings, weights, candidates, score)
