@@ -72,8 +72,8 @@ def dense_auto(lists):
         near = unit(largest(step @ largest(step @ near, keep), keep))
         total += weight * near @ near.T
 
-    total += 2 * smallness**2 / max(closed, 0.1) * closeness**2
-    order = 1 - np.log1p(r) / np.log(2 * count)
+    total += 2 * min(smallness, 1) ** 3 / max(closed, 0.1) * closeness**2
+    order = 1 - np.log1p(r) / np.log(2 * count) + np.exp(-((r / 6) ** 2))
     return total + (0.15 + (closed / mutual[1] / 4) ** 3) * order
 
 

@@ -14,7 +14,7 @@ from rerank import __version__
 from rerank.cli import display, interrupt
 from rerank.errors import suggest
 
-COMMANDS = "fuse refine eval report tune knn rank search inspect convert methods plugin udlf"
+COMMANDS = "fuse refine eval report tune bench knn rank search inspect convert methods plugin udlf"
 
 
 class _Commands(TyperGroup):

@@ -1,58 +1,41 @@
 import json
 import math
 import sys
+from typing import Annotated
 
-import click
+import typer
 
 from rerank import bench
 from rerank.bench import INPUT, Comparison, Results
-from rerank.cli import display, options
+from rerank.cli import display
+from rerank.cli.command import command, new_app
+from rerank.cli.options import option
 from rerank.cli.tables import Cell, Figure, Style, Table
 
+app = new_app()
 
-@options.command(
+_METHODS = (
+    "As name, name:k=20,t=2, or a chain such as rrf+cprr. Repeat it to compare several. "
+    f"By default: {', '.join(bench.DEFAULT_METHODS)}."
+)
+_DEPTH = "Where to cut the inputs. By default lists stay whole, and vectors and matrices give 400."
+_FOOTER = ("worst change", "wins/ties/losses", "p against input", "p against best", "seconds")
+
+
+@command(
+    app,
     "bench",
     "rerank bench",
     "rerank bench data/* --plugins mine.py -m mine -m auto -m rrf+cprr:k=10 --as latex",
 )
-@click.argument("folders", metavar="[FOLDER ...]", nargs=-1, type=click.Path())
-@click.option(
-    "-m",
-    "--method",
-    "methods",
-    multiple=True,
-    metavar="METHOD",
-    help="A method, as name or name:k=20,t=2, or a chain, as rrf+cprr. Repeat it to compare "
-    f"several.  [default: {', '.join(bench.DEFAULT_METHODS)}]",
-)
-@click.option(
-    "--metrics", default="map", show_default=True, metavar="LIST", help="Such as map,p@5."
-)
-@click.option(
-    "--depth",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Where to cut the inputs.  [default: lists stay whole; vectors and matrices give 400]",
-)
-@click.option(
-    "--as",
-    "style",
-    type=click.Choice(["table", "markdown", "latex", "csv"]),
-    default="table",
-    metavar="STYLE",
-    help="Print the results as markdown, latex or csv.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print a list of rows as JSON.")
-@click.option("--fresh", is_flag=True, help="Run everything again, and reuse no earlier result.")
-@options.run_options
-def command(
-    folders: tuple[str, ...],
-    methods: tuple[str, ...],
-    metrics: str,
-    depth: int | None,
-    style: Style,
-    as_json: bool,
-    fresh: bool,
+def run(
+    folders: Annotated[list[str] | None, typer.Argument(metavar="FOLDER", hidden=True)] = None,
+    methods: Annotated[list[str] | None, option("", _METHODS, "METHOD", "-m --method")] = None,
+    metrics: Annotated[str, option("Scoring", "Such as map,p@5.", "LIST")] = "map",
+    depth: Annotated[int | None, option("Input", _DEPTH, "N", min=1)] = None,
+    style: Annotated[Style, option("Output", "How to print the results.", names="--as")] = "table",
+    as_json: Annotated[bool, option("Output", "The same as --as json.", names="--json")] = False,
+    fresh: Annotated[bool, option("Running", "Reuse no earlier result.", names="--fresh")] = False,
 ) -> None:
     """Compare methods on labelled collections.
 
@@ -61,7 +44,7 @@ def command(
     takes the examples and scikit-learn's data sets.
     """
     results = bench.run(
-        folders,
+        folders or (),
         methods or bench.DEFAULT_METHODS,
         metrics=metrics,
         depth=depth,
@@ -69,15 +52,15 @@ def command(
         progress=_progress,
     )
     display.notes(_notes(results))
-    if as_json:
-        click.echo(json.dumps(results.records(), indent=2))
+    if as_json or style == "json":
+        display.echo(json.dumps(results.records(), indent=2))
     elif style == "csv":
         _flat_table(results).show(style)
     else:
         for comparison in results.comparisons():
             _table(comparison).show(style)
             if style == "table":
-                click.echo()
+                display.echo("")
 
 
 def _progress(number: int, total: int, what: str) -> None:
@@ -119,9 +102,6 @@ def _table(comparison: Comparison) -> Table:
             rows.append([title, "", "", *(footer.get(title, "") for footer in footers)])
     start = ["fused views", "best input"] if comparison.fused else ["view", INPUT]
     return Table([comparison.metric, *start, *methods[1:]], rows)
-
-
-_FOOTER = ("worst change", "wins/ties/losses", "p against input", "p against best", "seconds")
 
 
 def _footer(summary: bench.Summary) -> dict[str, Cell]:

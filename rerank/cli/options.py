@@ -25,7 +25,11 @@ _SCREENFULS = 2000  # the most items that are printed to a terminal unasked
 
 def option(panel: str, text: str, metavar: str | None = None, names: str = "", **more: Any) -> Any:
     """A Typer option under a heading of --help. FILE, DIR and PATH mark what is read or written."""
-    how: dict[str, Any] = {"rich_help_panel": panel or None, "description": text, "metavar": metavar}
+    how: dict[str, Any] = {
+        "rich_help_panel": panel or None,
+        "description": text,
+        "metavar": metavar,
+    }
     return typer.Option(*names.split(), **how, **more)
 
 

@@ -38,7 +38,9 @@ def run(
     ] = None,
     joint: Annotated[
         bool,
-        option("", "FILE and the gallery are vectors, to re-rank as one collection.", names="--joint"),
+        option(
+            "", "FILE and the gallery are vectors, to re-rank as one collection.", names="--joint"
+        ),
     ] = False,
     distance: options.DistanceName = "cosine",
     executor: options.Where = None,

@@ -101,7 +101,7 @@ def _blended(
     del members
 
     scores[:, : LINKS + 1] += signs.for_links * closeness**2
-    scores += signs.for_ranks * (1 - np.log1p(ranks) / float(np.log(2 * lists.depth)))
+    scores += by_rows(lambda block: signs.for_ranks * _standing(block), ranks)
     return extend(lists, scores, unlisted)
 
 
@@ -118,6 +118,12 @@ def _closeness(lists: Ranking, ranks: Array) -> Array:
     back = np.where(back > 0, back, 2 * searched.shape[1])
     forth = ranks[:, : LINKS + 1]
     return np.asarray((forth > 0) * (4 / (3 + forth)) * (4 / (3 + back)), np.float32)
+
+
+def _standing(ranks: Array) -> Array:
+    """What a place in the input is worth. The second term guards the first few, which are seen."""
+    falling = 1 - np.log1p(ranks) / float(np.log(2 * ranks.shape[1]))
+    return np.asarray(falling + np.exp(-((ranks / 6) ** 2)))
 
 
 def _links(lists: Ranking, weights: Array) -> Graph:
@@ -140,7 +146,7 @@ def _signs(lists: Ranking) -> _Signs:
     tiedness = narrow / max(first, 0.01)
     return _Signs(
         steepness=float(np.clip(3.5 * closure(lists, k) * smallness, 0.5, 3)),
-        for_links=2 * smallness**2 / max(narrow, 0.1),
+        for_links=2 * min(smallness, 1) ** 3 / max(narrow, 0.1),
         for_ranks=0.15 + (tiedness / 4) ** 3,
     )
 
