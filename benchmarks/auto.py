@@ -54,7 +54,7 @@ def shown(sources: list[Source], views: float = 0, fusions: float = 0) -> Target
         figures = np.c_[maps.scores[INPUT], maps.scores[plain], maps.scores["auto"], before, after]
         print(f"\n| | MAP | `{plain}` | `auto` | P@5 | with `auto` |\n|{'---|' * 6}")
         for case, row in zip([*maps.cases, ["mean"]], [*figures, figures.mean(0)], strict=True):
-            print(f"| {' '.join(case)} | {' | '.join(f'{x:.3f}' for x in row)} |", flush=True)
+            print(f"| {' '.join(case).strip()} | {' | '.join(f'{x:.3f}' for x in row)} |", flush=True)
         kind, least = ("fusions", fusions) if maps.fused else ("views", views)
         summary = maps.summaries["auto"]
         targets[f"the mean MAP of {kind} is at least {least}"] = summary.mean >= least
@@ -124,8 +124,13 @@ def uneven() -> Iterator[Source]:
     for name, extra in {"shapes": shapes, "blends of two flowers": blends}.items():
         alone = np.append(labels, 100 + np.arange(len(extra)))
         yield _source(f"flowers17 among {name}", np.vstack([vectors, extra]), alone, 400)
-    for source in folders.sources([fashion(count) for count in (1_400, 5_000, 20_000)]):
-        yield replace(source, views=("pixels",))
+    for count in (1_400, 5_000, 20_000):
+        yield Source(f"Fashion-MNIST, {count:,}", ("",), partial(_fashion, count))
+
+
+def _fashion(count: int, depth: None) -> Collection:
+    labels = rerank.read_classes(fashion(count) / "classes.txt").labels.to_pylist()
+    return bench.shuffled(labels, {"": rerank.read(fashion(count) / "pixels.txt")}, {})
 
 
 def pairs() -> Iterator[Source]:

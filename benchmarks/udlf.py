@@ -93,7 +93,7 @@ def comparisons() -> Iterator[Comparison]:
         "auto: 20,000 items, whole command",
         partial(_whole, "auto", 20_000),
         {"UDLF's LHRR": partial(udlf, "lhrr", 20_000, whole=True)},
-        faster=2,
+        faster=5,
     )
     for method in [name for name in SETTINGS if name not in FULL_LISTS]:
         yield Comparison(
