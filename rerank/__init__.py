@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rerank import bench
 from rerank.alignment import align
 from rerank.cluster.remote import Cluster
 from rerank.dataset import Dataset, Examples, Images
@@ -83,6 +84,7 @@ __all__ = [
     "Training",
     "Weights",
     "align",
+    "bench",
     "compare",
     "correlate",
     "encode_images",
