@@ -4,22 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rerank import bench
-from rerank.alignment import align
 from rerank.cluster.remote import Cluster
-from rerank.dataset import Dataset, Examples, Images
-from rerank.encoders import encode_images
+from rerank.data.features import Features
+from rerank.data.judged import Judged
+from rerank.data.training import Fitted, Training
+from rerank.datasets.dataset import Dataset, Examples, Images
+from rerank.datasets.encoders import encode_images
 from rerank.errors import PluginError, RerankError
 from rerank.evaluation import Evaluation, evaluate
 from rerank.evaluation.classes import Classes
 from rerank.evaluation.correlation import correlate
 from rerank.evaluation.estimates import estimate
-from rerank.evaluation.judged import Judged
 from rerank.evaluation.qrels import Answers, Qrels
 from rerank.evaluation.significance import compare
-from rerank.evaluation.tuning import fit, tune
-from rerank.features import Features
 from rerank.formats import read, read_all, write
-from rerank.formats.contest import read_dataset
 from rerank.formats.features import read_features
 from rerank.formats.fitted import read_model, write_model
 from rerank.formats.lists import read_lists, write_lists
@@ -32,18 +30,20 @@ from rerank.formats.truth import (
     write_classes,
     write_qrels,
 )
-from rerank.gallery import GalleryIndex, refine_jointly
+from rerank.frame.alignment import align
+from rerank.frame.pipeline import fuse, refine
+from rerank.gallery.index import GalleryIndex, refine_jointly
 from rerank.kernels.blocks import threads
-from rerank.neighbours import knn
-from rerank.pipeline import fuse, refine
+from rerank.neighbours.search import knn
 from rerank.ranking import Ranking
 from rerank.registry import fuser, methods, metric, ranker, reranker
 from rerank.registry.parameters import Between, Count, Decay, Positive, Share, Weights
 from rerank.registry.plugins import load_plugins
 from rerank.report import write_report
-from rerank.retrieval import rank, search
-from rerank.single import fuse_one
-from rerank.training import Fitted, Training
+from rerank.serving.single import fuse_one
+from rerank.text_to_image.contest import read_dataset
+from rerank.text_to_image.retrieval import rank, search
+from rerank.tuning.search import fit, tune
 
 if TYPE_CHECKING:
     from rerank import testing as testing

@@ -14,7 +14,7 @@ from conftest import ROOT
 import rerank
 from rerank import Ranking, RerankError
 from rerank.cluster import jobs
-from rerank.pipeline import plan
+from rerank.frame.pipeline import plan
 
 distributed = pytest.importorskip("distributed")
 
@@ -159,7 +159,7 @@ def test_evaluate(cluster, monkeypatch):
         (ranking, labels, {"cameras": rerank.Classes.from_labels(rng.integers(3, size=2500))}),
         (INPUTS["runs"][0], qrels(), {"relevance_level": 2}),
     ]
-    monkeypatch.setattr("rerank.formats.parts.PART_CELLS", 1 << 16)  # several pieces
+    monkeypatch.setattr("rerank.ranking.paged.PART_CELLS", 1 << 16)  # several pieces
     for lists, truth, rules in cases:
         rerank.write(lists, "a.parts")
         expected = rerank.evaluate(lists, truth, "map,ndcg,recall@20", **rules)

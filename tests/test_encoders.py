@@ -8,7 +8,7 @@ import pytest
 
 import rerank
 from rerank import Dataset, Examples, Images
-from rerank.encoders import TEXT_ENCODER
+from rerank.datasets.encoders import TEXT_ENCODER
 
 
 def test_without_the_extra_the_message_names_it(files, cli, monkeypatch):

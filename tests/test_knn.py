@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 import rerank
 from rerank import Features, RerankError
-from rerank.neighbours import Neighbours
+from rerank.neighbours.search import Neighbours
 
 rng = np.random.default_rng(0)
 VECTORS = {

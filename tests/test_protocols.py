@@ -17,10 +17,10 @@ from rerank import Answers, Classes, Qrels, Ranking, RerankError
 from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.local import Local
 from rerank.evaluation import metric_steps, shared_rules
-from rerank.evaluation.judged import Rules
-from rerank.evaluation.tuning import Task, Trials
+from rerank.evaluation.judge import Rules
 from rerank.ranking.paged import Paged
 from rerank.report.study import Study
+from rerank.tuning.search import Task, Trials
 
 
 def outline(queries, items):

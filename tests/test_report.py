@@ -13,7 +13,7 @@ from scipy import stats
 
 import rerank
 from rerank import Answers, Classes, Qrels, Ranking, RerankError
-from rerank.evaluation.judged import Rules
+from rerank.evaluation.judge import Rules
 from rerank.evaluation.significance import margin
 from rerank.report.charts import RECALLS, curves
 from rerank.report.paths import endings

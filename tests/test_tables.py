@@ -46,7 +46,8 @@ def lists(ranking):
         ("QuestionId_Answer,MisconceptionId\nq1,a b\nq2,c a\n", {}),
         ("id,preds\nq1,\"['a', 'b']\"\nq2,\"['c', 'a']\"\n", {}),
         (
-            '"qid" "docno" "rank"\n"1" "q1" "a" 1\n"2" "q1" "b" 2\n"3" "q2" "c" 1\n"4" "q2" "a" 2\n',
+            '"qid" "docno" "rank"\n"1" "q1" "a" 1\n"2" "q1" "b" 2\n'
+            '"3" "q2" "c" 1\n"4" "q2" "a" 2\n',
             {},
         ),
         ("0,1,2\nq1,a,1\nq1,b,2\nq2,c,1\nq2,a,2\n", {}),

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from rerank.evaluation.classes import Classes
 from rerank.kernels.types import PADDING, Array, Ints
-from rerank.neighbours import knn
+from rerank.neighbours.search import knn
 from rerank.ranking import Ranking
 
 DEPTH = 400

@@ -9,7 +9,7 @@ import numpy as np
 from rerank import registry
 from rerank.bench.collection import Collection, shuffled
 from rerank.errors import RerankError
-from rerank.pipeline import fuse, plan, refine
+from rerank.frame.pipeline import fuse, plan, refine
 from rerank.ranking import Ranking
 from rerank.registry import Kind, Method
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rerank.alignment import align
 from rerank.bench.collection import Collection, Source, shuffled
 from rerank.errors import FileError, blaming
 from rerank.evaluation.classes import Classes
@@ -16,6 +15,7 @@ from rerank.formats import read
 from rerank.formats.features import read_features
 from rerank.formats.lists import read_lists
 from rerank.formats.truth import read_classes
+from rerank.frame.alignment import align
 from rerank.ranking import Ranking
 from rerank.ranking.names import Names, as_names
 

@@ -45,7 +45,7 @@ def command(app: typer.Typer, name: str, *examples: str) -> Callable[[Function],
 
     def register(function: Function) -> Function:
         own = inspect.signature(function).parameters.values()
-        shared = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+        shared: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
         fields = {
             key: inspect.signature(kind).parameters
             for key, kind in (shared | {"running": _Running}).items()

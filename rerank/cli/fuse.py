@@ -7,7 +7,7 @@ from rerank.cli.command import command, new_app
 from rerank.cli.options import Data, Inputs, Output, option
 from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.jobs import why_whole
-from rerank.pipeline import default_fuser, plan, title
+from rerank.frame.pipeline import default_fuser, plan, title
 
 app = new_app()
 

@@ -11,7 +11,7 @@ from rerank.cli.command import command, new_app
 from rerank.cli.options import Output, option
 from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.sources import StoredFeatures
-from rerank.encoders import IMAGE_ENCODER
+from rerank.datasets.encoders import IMAGE_ENCODER
 from rerank.errors import require
 
 app = new_app()

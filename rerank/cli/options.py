@@ -14,7 +14,7 @@ from rerank.cluster.remote import Cluster
 from rerank.cluster.sources import Source, Stored
 from rerank.errors import RerankError
 from rerank.formats import parts
-from rerank.neighbours import Distance
+from rerank.neighbours.search import Distance
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
 from rerank.ranking.options import Format, Layout, Options, Order
 from rerank.ranking.paged import Paged
@@ -25,12 +25,8 @@ _SCREENFULS = 2000  # the most items that are printed to a terminal unasked
 
 def option(panel: str, text: str, metavar: str | None = None, names: str = "", **more: Any) -> Any:
     """A Typer option under a heading of --help. FILE, DIR and PATH mark what is read or written."""
-    how: dict[str, Any] = {
-        "rich_help_panel": panel or None,
-        "description": text,
-        "metavar": metavar,
-    }
-    return typer.Option(*names.split(), **how, **more)
+    more |= {"rich_help_panel": panel or None, "description": text, "metavar": metavar}
+    return typer.Option(*names.split(), **more)
 
 
 def _depth(value: str) -> Depth:

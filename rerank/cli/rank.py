@@ -8,9 +8,9 @@ from rerank.cli.options import Output, option
 from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.local import Local
 from rerank.formats import told_by_extension
-from rerank.pipeline import plan, title
+from rerank.frame.pipeline import plan, title
 from rerank.ranking.depths import MATRIX_DEPTH
-from rerank.retrieval import DEFAULT_RANKER
+from rerank.text_to_image.retrieval import DEFAULT_RANKER
 
 app = new_app()
 

@@ -8,8 +8,8 @@ from rerank.cli.command import command, new_app
 from rerank.cli.options import Data, Inputs, Output, option
 from rerank.cli.truth import Scoring, deliver
 from rerank.cluster.jobs import why_whole
-from rerank.gallery import is_index
-from rerank.pipeline import default_reranker, plan, title
+from rerank.frame.pipeline import default_reranker, plan, title
+from rerank.gallery.index import is_index
 from rerank.ranking.depths import matrix_depth
 from rerank.ranking.origin import Origin
 from rerank.ranking.paged import Paged

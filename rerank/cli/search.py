@@ -5,7 +5,7 @@ import typer
 import rerank
 from rerank.cli import display, options
 from rerank.cli.command import command, new_app
-from rerank.retrieval import DEFAULT_RANKER
+from rerank.text_to_image.retrieval import DEFAULT_RANKER
 
 app = new_app()
 

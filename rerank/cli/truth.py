@@ -13,7 +13,7 @@ from rerank.cli import display, scores
 from rerank.cli.options import Executor, Output, option
 from rerank.cluster.sources import Source
 from rerank.evaluation import Evaluation, metric_steps, shared_rules
-from rerank.evaluation.judged import Rules, Truth
+from rerank.evaluation.judge import Rules, Truth
 from rerank.ranking.depths import Depth, matrix_depth
 
 NO_TRUTH = "give the truth: --classes FILE, --qrels FILE or --answers FILE."

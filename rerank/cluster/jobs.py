@@ -6,20 +6,19 @@ from typing import Protocol
 
 import numpy as np
 
-from rerank.alignment import align
-from rerank.calling import OwnItems
 from rerank.cluster.sources import Source, StoredFeatures, opened
-from rerank.features import Features
-from rerank.formats.parts import PART_CELLS, split
-from rerank.gallery import GalleryIndex
+from rerank.data.features import Features
+from rerank.frame.alignment import align
+from rerank.frame.calling import OwnItems
+from rerank.frame.pipeline import check_model, counted, result_depth, run_steps
+from rerank.gallery.index import GalleryIndex
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Floats, Ints, Items
-from rerank.neighbours import Distance, Neighbours
-from rerank.pipeline import check_model, counted, result_depth, run_steps
+from rerank.neighbours.search import Distance, Neighbours
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth, matrix_depth
 from rerank.ranking.names import Names, positions
-from rerank.ranking.paged import Paged
+from rerank.ranking.paged import PART_CELLS, Paged, split
 from rerank.ranking.ragged import Rows, blocks_of, is_lopsided
 from rerank.registry import Step
 

@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rerank import evaluation, formats, neighbours, pipeline
+from rerank import evaluation, formats
 from rerank.cluster import jobs
 from rerank.cluster.results import joined
 from rerank.cluster.sources import StoredFeatures
-from rerank.evaluation import tuning
-from rerank.evaluation.judged import Truth
-from rerank.features import Features
+from rerank.data.features import Features
+from rerank.evaluation.judge import Truth
 from rerank.formats.streams import PathLike
-from rerank.gallery import GalleryIndex
+from rerank.frame import pipeline
+from rerank.frame.pipeline import Chain
+from rerank.gallery.index import GalleryIndex
 from rerank.kernels.blocks import map_ordered
-from rerank.pipeline import Chain
+from rerank.neighbours.search import knn
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
 from rerank.ranking.options import Options
 from rerank.ranking.paged import Paged
+from rerank.tuning import search as tuning
 
 
 class Local:
@@ -35,7 +37,7 @@ class Local:
 
     def knn(self, *sets: Features | StoredFeatures, output: object = None, **how: Any) -> Ranking:
         vectors = [one if isinstance(one, Features) else one.load() for one in sets]
-        return neighbours.knn(*vectors, **how)
+        return knn(*vectors, **how)
 
     def fuse(
         self,

@@ -5,23 +5,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from rerank import evaluation, pipeline
+from rerank import evaluation
 from rerank.cluster import jobs, sources, workers
 from rerank.cluster.results import deliver
 from rerank.cluster.sources import Lists, Stored, Vectors, lists_source, vectors_source
 from rerank.cluster.workers import Job
 from rerank.errors import RerankError
-from rerank.evaluation import Evaluation, tuning
-from rerank.evaluation.judged import Rules, Truth
-from rerank.formats import parts
+from rerank.evaluation import Evaluation
+from rerank.evaluation.judge import Rules, Truth
 from rerank.formats.streams import PathLike
-from rerank.gallery import GalleryIndex
-from rerank.neighbours import Distance
-from rerank.pipeline import Chain, default_fuser, plan
+from rerank.frame import pipeline
+from rerank.frame.pipeline import Chain, default_fuser, plan
+from rerank.gallery.index import GalleryIndex
+from rerank.neighbours.search import Distance
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
 from rerank.ranking.options import Options
+from rerank.ranking.paged import PART_CELLS
 from rerank.registry import Step
+from rerank.tuning import search as tuning
 
 
 class Cluster:
@@ -116,7 +118,7 @@ class Cluster:
     ) -> Evaluation:
         source, steps = lists_source(ranking), evaluation.checked_metrics(truth, metrics)
         job = self._job(partial(_scorer, source, truth, Rules(**rules), steps), steps.values())
-        shares = job.ask(lambda scorer: scorer.shares(parts.PART_CELLS))
+        shares = job.ask(lambda scorer: scorer.shares(PART_CELLS))
         found = job.map(evaluation.Scorer.values, shares)
         return job.ask(evaluation.Scorer.blank).filled(steps, found)
 

@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from rerank import formats
+from rerank.data.features import Features, as_features
 from rerank.errors import FileError, RerankError
-from rerank.features import Features, as_features
 from rerank.formats.features import read_features
 from rerank.formats.streams import PathLike
 from rerank.ranking import Ranking

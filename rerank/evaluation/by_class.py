@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rerank.alignment import without_labels
+from rerank.data.judged import Judged
 from rerank.errors import RerankError
-from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
+from rerank.evaluation.judge import UNJUDGED, Judge, Rules
 from rerank.evaluation.labels import Labels
 from rerank.evaluation.places import closed_up, counted_places
 from rerank.evaluation.sharing import Sharing, count_sharing
+from rerank.frame.alignment import without_labels
 from rerank.kernels.types import PADDING, Bools, Ints, Items
 from rerank.ranking import Ranking
 from rerank.ranking.names import Names, matches, positions, take, unite

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from rerank.evaluation.by_class import judge_by_class
-from rerank.evaluation.judged import Judge, Rules
+from rerank.evaluation.judge import Judge, Rules
 from rerank.evaluation.label_arrays import label_records
 from rerank.evaluation.labels import Labels
 from rerank.ranking import Ranking

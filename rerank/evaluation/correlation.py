@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from rerank.alignment import align
 from rerank.errors import RerankError
+from rerank.frame.alignment import align
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import ranks_in, shared_by_depth
 from rerank.kernels.types import ABSENT, PADDING, Floats, Items

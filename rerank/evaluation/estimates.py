@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank.alignment import align
 from rerank.errors import RerankError
+from rerank.frame.alignment import align
 from rerank.ranking import Ranking
 from rerank.toolbox.estimates import agreement, confirmation, qualities, reciprocity, tightness
 

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rerank.alignment import without_labels
+from rerank.data.judged import Judged
 from rerank.errors import RerankError, RowError
-from rerank.evaluation.judged import UNJUDGED, Judge, Judged, Rules
+from rerank.evaluation.judge import UNJUDGED, Judge, Rules
 from rerank.evaluation.label_arrays import as_list
 from rerank.evaluation.places import closed_up, counted_places
+from rerank.frame.alignment import without_labels
 from rerank.kernels.types import PADDING, Array, Bools, Ints, Items
 from rerank.ranking import Ranking, records, validation
 from rerank.ranking.names import (

@@ -9,7 +9,7 @@ import numpy as np
 from rerank import registry
 from rerank.errors import RerankError
 from rerank.evaluation.classes import Classes
-from rerank.evaluation.judged import Rules, Truth
+from rerank.evaluation.judge import Rules, Truth
 from rerank.evaluation.results import Evaluation, Share
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.types import PADDING, Floats, Ints, Items

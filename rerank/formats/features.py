@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from rerank.data.features import Features
 from rerank.errors import FileError, RerankError, RowError, blaming, rows_as_lines
-from rerank.features import Features
 from rerank.formats import archives, npy
 from rerank.formats.grid import counts_up, rectangle, separator_of
 from rerank.formats.lists import name_column, read_lists
@@ -149,7 +149,7 @@ def _check_only_values(body: Fields) -> None:
     """A first or last column of whole numbers may be ids or labels, if it stands out."""
     if len(body) < 3 or body.width < 2:
         return
-    whole = matches(body.values, r"^-?\d+$").reshape(len(body), -1).all(axis=0)
+    whole = np.asarray(matches(body.values, r"^-?\d+$").reshape(len(body), -1).all(axis=0))
     first = body.column(0)
     ids = whole[0] and len(encode(first)[0]) == len(body)
     beside_fractions = whole[[0, -1]].any() and not whole[1:-1].any() and not whole.all()

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
+from rerank.data.training import Fitted
 from rerank.errors import FileError
 from rerank.formats.nested import Scanner
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.training import Fitted
 
 VERSION = 1
 

@@ -115,7 +115,9 @@ def roles_of(body: Fields) -> list[Role] | None:
     for one in (one for one in numbers if one is not rank):
         # Without ranks, scores must fall down the file. Beside ranks, they may rise as well.
         assert one.values is not None
-        order = np.lexsort((rank.values, query.codes)) if rank else np.arange(len(body))
+        order = np.arange(len(body))
+        if rank is not None and rank.values is not None:
+            order = np.lexsort((rank.values, query.codes))
         steps = np.diff(one.values[order])[np.diff(query.codes[order]) == 0]
         if rank and (steps >= 0).all() and one.fractional:
             roles[one.number] = "distance"

@@ -30,14 +30,12 @@ from rerank.ranking import Ranking
 from rerank.ranking.names import Names, distinct, to_arrow, to_numpy
 from rerank.ranking.options import Options
 from rerank.ranking.origin import Fact, Origin
-from rerank.ranking.paged import Paged
+from rerank.ranking.paged import Paged, split
 from rerank.ranking.ragged import Rows
 from rerank.ranking.said import ScoreKind
 
 VERSION = 1
 MANIFEST = "_rerank.json"
-PART_CELLS = 1 << 22
-_FEWEST_PARTS = 8  # so that even a small job is shared out
 _OURS = re.compile(r"_rerank\.json|(_items|_queries|part-\d+)\.parquet")
 
 
@@ -62,13 +60,6 @@ def is_named(path: PathLike) -> bool:
 
 def has_manifest(path: PathLike) -> bool:
     return (Path(path) / MANIFEST).is_file()
-
-
-def split(count: int, depth: int) -> list[slice]:
-    """The rows of each part. Sizes are powers of two, so that different inputs' parts nest."""
-    most = min(PART_CELLS // max(1, depth), -(-count // _FEWEST_PARTS))
-    step = 1 << max(0, most.bit_length() - 1)
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def _file(folder: Path, number: int) -> Path:

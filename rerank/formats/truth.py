@@ -171,8 +171,8 @@ def _roles(start: Table) -> list[Role]:
     if indexed:
         roles.insert(0, "-")
     clash = any(role not in ("-", "value", usual) for role, usual in zip(told, roles, strict=False))
-    clash |= width == 4 and not zeros and not indexed and matches(body.column(2), "^0$").all()
-    if len(roles) != width or clash:
+    swapped = width == 4 and not zeros and not indexed and matches(body.column(2), "^0$").all()
+    if len(roles) != width or clash or swapped:
         raise RerankError(
             "expected lines of `query 0 document grade`, with or without the 0, or a table with "
             "the columns query, document and relevance."

@@ -5,7 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from rerank import Ranking, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
 from rerank.toolbox import Array, Floats, Votes, combine, followed_by, pooled
 from rerank.toolbox.estimates import (
     agreement,

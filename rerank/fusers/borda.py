@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Ranking, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Weights
 from rerank.toolbox import Floats, Votes, combine
 
 

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import numpy as np
 
-from rerank import Between, Ranking, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Between, Weights
 from rerank.toolbox import Array, Norm, Votes, combine, normalised
 
 

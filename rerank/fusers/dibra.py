@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from rerank import Count, Positive, Ranking, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Count, Positive, Weights
 from rerank.toolbox import Array, Ballots, Floats, by_ballots
 
 Distance = Callable[[Floats], Floats]

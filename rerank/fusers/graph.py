@@ -5,7 +5,9 @@ from typing import Annotated
 
 import numpy as np
 
-from rerank import Between, Count, Decay, Ranking, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Between, Count, Decay
 from rerank.toolbox import (
     PADDING,
     Array,

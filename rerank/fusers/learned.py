@@ -4,7 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Fitted, Ranking, RerankError, Training, fuse, fuser
+from rerank.data.training import Fitted, Training
+from rerank.errors import RerankError
+from rerank.frame.pipeline import fuse
+from rerank.ranking import Ranking
+from rerank.registry import fuser
 from rerank.toolbox import PADDING, Array, Floats, Votes, combine, ranks_in
 
 _MOST_VALUES = 1e8

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Ranking, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Count, Weights
 from rerank.toolbox import Array
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest, widest_paths
 

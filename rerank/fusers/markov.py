@@ -5,7 +5,9 @@ from typing import Annotated
 
 import numpy as np
 
-from rerank import Between, Count, Ranking, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Between, Count, Weights
 from rerank.toolbox import Array, Floats, ratio
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Ranking, Share, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Count, Share, Weights
 from rerank.toolbox import Array, Bools, Ints
 from rerank.toolbox.majority import CANDIDATES, Contest, by_contest
 

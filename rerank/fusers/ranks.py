@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rerank import Decay, Ranking, Share, Weights, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Decay, Share, Weights
 from rerank.toolbox import Array, Votes, combine
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Ranking, fuser
+from rerank.ranking import Ranking
+from rerank.registry import fuser
 from rerank.toolbox import Array, Floats, Votes, combine, first_columns
 
 

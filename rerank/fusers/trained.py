@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Fitted, Ranking, Training, fuser
+from rerank.data.training import Fitted, Training
+from rerank.ranking import Ranking
+from rerank.registry import fuser
+from rerank.registry.parameters import Count
 from rerank.toolbox import Array, Floats, Norm, Votes, combine, normalised, ratio
 
 _BAYES_EDGES = np.array([0, 5, 10, 15, 20, 30, 100, 200, 500, 1000])

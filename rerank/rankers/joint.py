@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Dataset, Examples, Images, Ranking, ranker
-from rerank.encoders import encode_texts
+from rerank.datasets.dataset import Dataset, Examples, Images
+from rerank.datasets.encoders import encode_texts
 from rerank.rankers.pairing import contrast, correlate
 from rerank.rankers.spaces import (
     Matrix,
@@ -18,6 +18,9 @@ from rerank.rankers.spaces import (
 )
 from rerank.rankers.tags import fit_tags, score_tags
 from rerank.rankers.words import Vocabulary, words_and_pairs
+from rerank.ranking import Ranking
+from rerank.registry import ranker
+from rerank.registry.parameters import Count
 from rerank.toolbox import Array, Model, unit
 
 

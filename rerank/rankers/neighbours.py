@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Dataset, Examples, Images, Ranking, RerankError, ranker
+from rerank.datasets.dataset import Dataset, Examples, Images
+from rerank.errors import RerankError
 from rerank.rankers.spaces import (
     Matrix,
     feature_blocks,
@@ -14,6 +15,8 @@ from rerank.rankers.spaces import (
     tag_blocks,
 )
 from rerank.rankers.words import Vocabulary, words
+from rerank.ranking import Ranking
+from rerank.registry import ranker
 from rerank.toolbox import Array, Model, unit
 
 _BANK = 4000

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rerank import Images
+from rerank.datasets.dataset import Images
 from rerank.rankers.words import Vocabulary
 from rerank.toolbox import Array, blas_threads, unit
 

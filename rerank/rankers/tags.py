@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Dataset, Images, Ranking, RerankError, ranker
+from rerank.datasets.dataset import Dataset, Images
+from rerank.errors import RerankError
 from rerank.rankers.words import Vocabulary, words
+from rerank.ranking import Ranking
+from rerank.registry import ranker
 from rerank.toolbox import Array, Model
 
 _GROUP_SHARE = 0.3  # people say "dog" far more often than "animal"

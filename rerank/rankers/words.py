@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rerank import RerankError
+from rerank.errors import RerankError
 from rerank.toolbox import Array, unit
 
 _IRREGULAR = {

@@ -15,6 +15,16 @@ from rerank.ranking.ragged import Ragged, Rows, blocks_of, is_lopsided
 
 R = TypeVar("R")
 
+PART_CELLS = 1 << 22
+_FEWEST_PARTS = 8  # so that even a small job is shared out
+
+
+def split(count: int, depth: int) -> list[slice]:
+    """The rows of each part. Sizes are powers of two, so that different inputs' parts nest."""
+    most = min(PART_CELLS // max(1, depth), -(-count // _FEWEST_PARTS))
+    step = 1 << max(0, most.bit_length() - 1)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
 
 @dataclass(frozen=True)
 class Paged:

@@ -25,7 +25,7 @@ from rerank.registry.parameters import (
 )
 
 if TYPE_CHECKING:
-    from rerank.training import Fitted
+    from rerank.data.training import Fitted
 
 Kind = Literal["ranker", "fuser", "reranker", "metric"]
 Need = Literal["collection", "scores", "equal depths"]

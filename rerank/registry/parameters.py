@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from rerank.data.features import Features, as_features
+from rerank.data.training import Fitted
 from rerank.errors import RerankError, suggest
-from rerank.features import Features, as_features
 from rerank.ranking import Ranking
-from rerank.training import Fitted
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rerank.errors import RerankError
-from rerank.evaluation.judged import Rules, Truth
+from rerank.evaluation.judge import Rules, Truth
 from rerank.evaluation.significance import Test
 from rerank.formats.overwrites import NOT_A_PAGE, Input, check_overwrites
 from rerank.formats.streams import PathLike, writing

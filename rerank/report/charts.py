@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rerank.evaluation.judged import Judge, Judged
+from rerank.data.judged import Judged
+from rerank.evaluation.judge import Judge
 from rerank.evaluation.scorer import lists_in
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import pad_rows, take_rows

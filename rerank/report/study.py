@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rerank.alignment import align
 from rerank.errors import RerankError
 from rerank.evaluation import evaluate, shared_rules
-from rerank.evaluation.judged import UNJUDGED, Rules, Truth
+from rerank.evaluation.judge import UNJUDGED, Rules, Truth
 from rerank.evaluation.places import closed_up
 from rerank.evaluation.qrels import Answers
 from rerank.evaluation.scorer import lists_in
+from rerank.frame.alignment import align
 from rerank.kernels.blocks import map_blocks
 from rerank.kernels.rows import ranks_in, shared_by_depth
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Ints, Items

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rerank import Ranking, reranker
+from rerank.ranking import Ranking
+from rerank.registry import reranker
 from rerank.toolbox import Array, by_rows
 from rerank.toolbox.estimates import closure, has_structure, reciprocity, shared_ranks
 from rerank.toolbox.graphs import (

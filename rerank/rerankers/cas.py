@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rerank import Count, Positive, Ranking, Share, reranker
+from rerank.ranking import Ranking
+from rerank.registry import reranker
+from rerank.registry.parameters import Count, Positive, Share
 from rerank.rerankers.k_reciprocal import expanded_neighbours
 from rerank.toolbox import PADDING, Array, relative_distances
 from rerank.toolbox.graphs import (

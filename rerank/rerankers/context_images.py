@@ -16,7 +16,7 @@ which it is x_u: all the rows of pixels that show its distances, and that vote f
 
 import numpy as np
 
-from rerank import Ranking
+from rerank.ranking import Ranking
 from rerank.toolbox import PADDING, Array, Bools, Ints, Items, Scratch, helper, kernel, map_blocks
 from rerank.toolbox.graphs import Graph, Rows, from_rows, neighbour_graph, rows_of, sample, stacked
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Ranking, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count
 from rerank.rerankers.context_images import context_votes
 from rerank.toolbox import PADDING, Array, by_mean_rank, followed_by, starting_distances
 from rerank.toolbox.graphs import (

@@ -7,7 +7,10 @@ from typing import Annotated, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from rerank import Between, Count, Ranking, RerankError, Share, fuser, reranker
+from rerank.errors import RerankError
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Between, Count, Share
 from rerank.rerankers.nested_components import nested_components, shared_levels
 from rerank.toolbox import (
     PADDING,

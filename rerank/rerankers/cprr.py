@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Ranking, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count
 from rerank.toolbox import Array, Items, pooled
 from rerank.toolbox.graphs import localised, mutual_ranks, neighbour_graph, sampled_product, tamed
 

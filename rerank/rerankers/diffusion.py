@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rerank import Count, Decay, Ranking, reranker
+from rerank.ranking import Ranking
+from rerank.registry import reranker
+from rerank.registry.parameters import Count, Decay
 from rerank.toolbox.graphs import diffuse, localised, mutual_graph, normalise_symmetric
 
 

@@ -4,7 +4,11 @@ from typing import Annotated
 
 import numpy as np
 
-from rerank import Between, Count, Features, Ranking, knn, reranker
+from rerank.data.features import Features
+from rerank.neighbours.search import knn
+from rerank.ranking import Ranking
+from rerank.registry import reranker
+from rerank.registry.parameters import Between, Count
 from rerank.toolbox import PADDING, Array, map_blocks, pooled, unit
 from rerank.toolbox.graphs import neighbour_graph
 

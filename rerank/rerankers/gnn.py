@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rerank import Count, Ranking, reranker
+from rerank.ranking import Ranking
+from rerank.registry import reranker
+from rerank.registry.parameters import Count
 from rerank.toolbox.graphs import (
     extend,
     localised,

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from rerank import Count, Positive, Ranking, RerankError, Share, reranker
+from rerank.errors import RerankError
+from rerank.ranking import Ranking
+from rerank.registry import reranker
+from rerank.registry.parameters import Count, Positive, Share
 from rerank.toolbox import PADDING, Floats, best_per_item, finite_scores, temperature_unit
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rerank import Count, Ranking, Share, reranker
+from rerank.ranking import Ranking
+from rerank.registry import reranker
+from rerank.registry.parameters import Count, Share
 from rerank.toolbox import relative_distances
 from rerank.toolbox.graphs import (
     Graph,

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Ranking, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count
 from rerank.toolbox import Array, Floats, log_weights, pooled
 from rerank.toolbox.graphs import (
     best_edges,

@@ -6,7 +6,9 @@ from typing import Annotated
 import numpy as np
 from scipy.sparse import csr_array
 
-from rerank import Between, Count, Decay, Ranking, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Between, Count, Decay
 from rerank.toolbox import Array, Ints, Items, Scratch, filled, kernel, map_blocks, pooled
 from rerank.toolbox.estimates import tightness
 from rerank.toolbox.graphs import (

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Ranking, Share, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count, Share
 from rerank.toolbox import Array, Items, by_rows, pooled
 from rerank.toolbox.graphs import (
     Graph,

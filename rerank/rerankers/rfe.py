@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from rerank import Count, Positive, Ranking, Share, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count, Positive, Share
 from rerank.toolbox import PADDING, Array, Floats, by_rows, in_turn, log_weights, ranks_in
 from rerank.toolbox.graphs import (
     Graph,

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rerank import Count, Decay, Ranking, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count, Decay
 from rerank.toolbox import Array, Items, filled, pooled
 from rerank.toolbox.graphs import (
     localised,

@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from rerank import Count, Ranking, fuser, reranker
+from rerank.ranking import Ranking
+from rerank.registry import fuser, reranker
+from rerank.registry.parameters import Count
 from rerank.rerankers.disagreements import disagreements
 from rerank.toolbox import Array, by_mean_rank, by_rows, starting_distances
 from rerank.toolbox.graphs import localised, overlap, rank_biased_overlap, reverse_values

@@ -1,12 +1,13 @@
-"""What a plugin's author starts from. The modules here are copied, and never imported."""
+"""What a plugin's author starts from. The modules in templates/ are copied, and never imported."""
 
 import ast
 import keyword
 import re
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
-from rerank import __version__, registry
+from rerank import registry
 from rerank.errors import RerankError
 from rerank.formats import write
 from rerank.formats.truth import write_classes
@@ -83,14 +84,15 @@ def new_plugin(name: str, kind: Kind = "reranker", parent: Path = Path()) -> Pat
     discover()
     if name in registry.names(kind) or name == "toolkit":  # as rerank's own distribution is called
         raise RerankError(f"the name {name!r} is in use. Choose another.")
-    module, code = f"rerank_{function}", (files(__name__) / f"{kind}.py").read_text("utf-8")
+    module = f"rerank_{function}"
+    code = (files(__name__) / "templates" / f"{kind}.py").read_text("utf-8")
     used = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
     if keyword.iskeyword(function) or function in used:
         function += "_"  # it would hide what the code uses; the method's name drops this again
-    fields = {"name": name, "kind": kind, "module": module}
+    fields = {"name": name, "kind": kind, "module": module, "version": version("rerank-toolkit")}
     contents = {
         f"{module}.py": code.replace(_PLACEHOLDER, function),
-        "pyproject.toml": _PROJECT.format(**fields, version=__version__, group=ENTRY_POINT_GROUP),
+        "pyproject.toml": _PROJECT.format(**fields, group=ENTRY_POINT_GROUP),
         "README.md": _README.format(**fields, use=_USES[kind].format(name)),
         f"tests/test_{module}.py": _TEST,
     }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rerank.errors import PluginError, RerankError
-from rerank.evaluation.judged import Rules
+from rerank.evaluation.judge import Rules
 from rerank.kernels.blocks import threads
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Bools, Ints

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rerank.dataset import Dataset, Examples, Images
+from rerank.datasets.dataset import Dataset, Examples, Images
 from rerank.evaluation import evaluate
 from rerank.evaluation.qrels import Answers
 from rerank.kernels.types import Ints

@@ -7,20 +7,20 @@ from typing import Any, get_args
 
 import numpy as np
 
+from rerank.data.features import Features
+from rerank.data.training import Fitted
 from rerank.errors import PluginError, RerankError
 from rerank.evaluation import evaluate
-from rerank.evaluation.tuning import fit
-from rerank.features import Features
+from rerank.frame.pipeline import run_chain
 from rerank.kernels.types import Floats
-from rerank.pipeline import run_chain
 from rerank.ranking import Ranking
 from rerank.registry import Step
 from rerank.registry.parameters import REQUIRED
-from rerank.retrieval import rank
 from rerank.testing import samples, scenes
 from rerank.testing.samples import Lists
 from rerank.testing.scenes import Scenes
-from rerank.training import Fitted
+from rerank.text_to_image.retrieval import rank
+from rerank.tuning.search import fit
 
 Sample = Lists | Scenes
 Result = Ranking | Floats

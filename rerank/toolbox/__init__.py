@@ -7,6 +7,7 @@ Importing this loads NumPy alone. Asking for `kernel`, `helper` or `Scratch` loa
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rerank.data.training import Model as Model
 from rerank.kernels.ballots import Ballots as Ballots
 from rerank.kernels.ballots import first_columns as first_columns
 from rerank.kernels.blocks import blas_threads as blas_threads
@@ -41,7 +42,6 @@ from rerank.toolbox.scores import relative_distances as relative_distances
 from rerank.toolbox.scores import starting_distances as starting_distances
 from rerank.toolbox.scores import temperature_unit as temperature_unit
 from rerank.toolbox.scores import unit as unit
-from rerank.training import Model as Model
 
 if TYPE_CHECKING:
     from rerank.kernels.jit import Scratch as Scratch

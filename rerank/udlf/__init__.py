@@ -11,7 +11,7 @@ from rerank.formats import read
 from rerank.formats.lists import read_lists
 from rerank.formats.streams import PathLike, writing
 from rerank.formats.truth import read_classes
-from rerank.pipeline import fuse, refine
+from rerank.frame.pipeline import fuse, refine
 from rerank.ranking import Ranking
 from rerank.ranking.options import Format
 from rerank.udlf import log, outputs

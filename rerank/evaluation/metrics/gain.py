@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rerank import Count, Decay, Judged, Positive, RerankError, metric
+from rerank.data.judged import Judged
+from rerank.errors import RerankError
+from rerank.registry import metric
+from rerank.registry.parameters import Count, Decay, Positive
 from rerank.toolbox import Array, Floats, ratio
 
 _HIGHEST_EXPONENT = 256  # means and variances of such gains are still finite

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rerank import Judged, metric
+from rerank.data.judged import Judged
+from rerank.registry import metric
 from rerank.toolbox import Floats, ratio
 
 

@@ -4,7 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from rerank import Count, Judged, Share, metric
+from rerank.data.judged import Judged
+from rerank.registry import metric
+from rerank.registry.parameters import Count, Share
 from rerank.toolbox import Floats, ratio
 
 

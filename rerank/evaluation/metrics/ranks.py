@@ -1,6 +1,8 @@
 """Metrics of where the hits stand."""
 
-from rerank import Count, Judged, metric
+from rerank.data.judged import Judged
+from rerank.registry import metric
+from rerank.registry.parameters import Count
 from rerank.toolbox import Floats, ratio
 
 

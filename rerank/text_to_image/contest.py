@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from rerank.dataset import Dataset, Examples, Images
+from rerank.datasets.dataset import Dataset, Examples, Images
 from rerank.errors import FileError
 from rerank.formats.features import read_features
 from rerank.formats.streams import PathLike, read_all, reading
@@ -39,7 +39,7 @@ def read_dataset(folder: PathLike, *, cache: bool = False) -> Dataset:
         header = header_of(Block(str(sample), 1, f"{_read(sample)}\n".encode()))
     store = None
     if cache:
-        from rerank.formats.cache import ModelCache  # its imports would slow every command
+        from rerank.text_to_image.cache import ModelCache  # its imports would slow every command
 
         store = ModelCache([*sources, root / "descriptions_train", root / "images_test"])
     return Dataset(

@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from rerank.data.training import Model
 from rerank.errors import RerankError
 from rerank.evaluation.qrels import Answers
 from rerank.kernels.blocks import blas_threads, stream_blocks, threads
@@ -15,7 +16,6 @@ from rerank.kernels.rows import renumber, top_columns
 from rerank.kernels.types import Array, Ints
 from rerank.ranking import Ranking
 from rerank.ranking.origin import Origin
-from rerank.training import Model
 
 T = TypeVar("T")
 

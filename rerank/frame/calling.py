@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from rerank import limits
-from rerank.alignment import line_up
 from rerank.errors import PluginError, RerankError
+from rerank.frame.alignment import line_up
 from rerank.kernels.types import Ints
 from rerank.ranking import Ranking
 from rerank.ranking.collection import own_ranks, placed

@@ -7,18 +7,19 @@ from typing import Any, Literal, Protocol, Self, TypeVar, get_args, get_origin
 import numpy as np
 
 from rerank import registry
-from rerank.alignment import align
+from rerank.data.judged import Judged
+from rerank.data.training import Fitted, Training
 from rerank.errors import RerankError
-from rerank.evaluation.judged import Judged, Rules, Truth
+from rerank.evaluation.judge import Rules, Truth
 from rerank.evaluation.scorer import Scorer, checked_metrics, lists_in, shared_rules
+from rerank.frame.alignment import align
+from rerank.frame.pipeline import DEFAULT_RERANKER, Chain, plan, run_chain, trim
 from rerank.kernels.types import PADDING, Floats, Ints
-from rerank.pipeline import DEFAULT_RERANKER, Chain, plan, run_chain, trim
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth
 from rerank.ranking.names import encode
 from rerank.registry import Step
 from rerank.registry.parameters import REQUIRED, Parameter
-from rerank.training import Fitted, Training
 
 DEFAULT_TUNED = "learned"
 _PASSES = 3

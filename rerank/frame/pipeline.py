@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from rerank import registry
-from rerank.alignment import align
-from rerank.calling import OwnItems, call
+from rerank.data.training import Fitted
 from rerank.errors import RerankError
+from rerank.frame.alignment import align
+from rerank.frame.calling import OwnItems, call
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth, matrix_depth
 from rerank.ranking.origin import Origin
 from rerank.registry import DATA_OPTIONS, Kind, Step
-from rerank.training import Fitted
 
 T = TypeVar("T")
 Chain = str | Sequence[str]

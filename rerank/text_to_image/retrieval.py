@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rerank.dataset import Dataset
+from rerank.datasets.dataset import Dataset
 from rerank.errors import RerankError
-from rerank.pipeline import Chain, plan, run_chain
+from rerank.frame.pipeline import Chain, plan, run_chain
 from rerank.ranking import Ranking
 from rerank.ranking.depths import Depth, checked_depth, matrix_depth
 

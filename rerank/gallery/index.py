@@ -9,16 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rerank.data.features import Features, as_features
 from rerank.errors import RerankError
-from rerank.features import Features, as_features
 from rerank.formats import npz
 from rerank.formats.overwrites import Input, check_overwrites
 from rerank.formats.streams import PathLike, label, reading, writing
-from rerank.kernels.blocks import map_blocks
-from rerank.kernels.rows import renumber
-from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
-from rerank.neighbours import Distance, knn
-from rerank.pipeline import (
+from rerank.frame.pipeline import (
     Chain,
     check_model,
     default_reranker,
@@ -28,6 +24,10 @@ from rerank.pipeline import (
     title,
     trim,
 )
+from rerank.kernels.blocks import map_blocks
+from rerank.kernels.rows import renumber
+from rerank.kernels.types import PADDING, Array, Floats, Ints, Items
+from rerank.neighbours.search import Distance, knn
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
 from rerank.ranking.names import Names, NamesLike, name_of, positions, take

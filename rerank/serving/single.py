@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from rerank.errors import RerankError
+from rerank.frame.pipeline import Chain, check_model, default_fuser, plan, run_chain
 from rerank.kernels.types import PADDING
-from rerank.pipeline import Chain, check_model, default_fuser, plan, run_chain
 from rerank.ranking import Ranking, validation
 from rerank.ranking.depths import Depth, checked_depth
 from rerank.ranking.names import spelled

@@ -12,10 +12,10 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from rerank.data.training import Model
 from rerank.errors import RerankError
 from rerank.formats import npz
 from rerank.formats.streams import reading, writing
-from rerank.training import Model
 
 VERSION = 1
 MOST_MODELS = 8

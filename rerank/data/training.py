@@ -1,20 +1,15 @@
 """What a trained fuser learns from, and what it keeps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from rerank.data.judged import Judged
 from rerank.errors import RerankError
 from rerank.kernels.types import Array, Floats, Ints
 from rerank.ranking import Ranking
 
 Model = Mapping[str, Array]
 """What a ranker learned, as plain arrays, so that it can be cached."""
-
-if TYPE_CHECKING:
-    from rerank.evaluation.judged import Judged
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rerank.data.features import Features
 from rerank.errors import FileError, RerankError, require
-from rerank.features import Features
 from rerank.kernels.blocks import map_blocks, threads
 from rerank.kernels.types import Array
 

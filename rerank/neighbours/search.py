@@ -6,12 +6,13 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rerank.data.features import Features, as_features
 from rerank.errors import RerankError, require, suggest
-from rerank.features import Features, as_features
 from rerank.kernels.types import Floats, Items
 from rerank.limits import check_lists, check_memory
 from rerank.ranking import Ranking
 from rerank.ranking.depths import MATRIX_DEPTH, Depth, checked_depth
+from rerank.ranking.paged import split
 
 Distance = Literal["cosine", "euclidean"]
 
@@ -80,8 +81,6 @@ class Neighbours:
         )
 
     def blocks(self) -> list[slice]:
-        from rerank.formats.parts import split
-
         return self._search.blocks(split(len(self.outline), self._search.depth)[0].stop)
 
     def rows(self, block: slice) -> Ranking:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rerank import limits
+from rerank.data.features import Features
 from rerank.errors import RerankError
-from rerank.features import Features
 from rerank.kernels.rows import renumber
 from rerank.kernels.types import PADDING, Array, Items
 from rerank.ranking import Ranking

@@ -1,0 +1,1 @@
+"""Queries that are not in the collection that they search."""

@@ -1,0 +1,1 @@
+"""One request's results at a time, as a search service has them."""

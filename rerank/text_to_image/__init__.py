@@ -1,0 +1,1 @@
+"""Searching a contest's images by text."""

@@ -1,0 +1,1 @@
+"""Choosing a chain's settings by a ground truth."""
