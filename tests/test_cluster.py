@@ -402,9 +402,9 @@ def test_without_the_flag_there_is_no_dask_and_no_socket(tmp_path):
 import json, sys
 used = []
 sys.addaudithook(lambda event, _: event.startswith("socket.") and used.append(event))
-from rerank.cli import main
+from rerank.cli import app
 for line in {lines!r}:
-    assert not main(line.split(), standalone_mode=False)
+    assert not app(line.split(), standalone_mode=False)
 print(json.dumps(used + sorted({{"dask", "distributed", "faiss", "tornado"}} & set(sys.modules))))
 """
     done = subprocess.run(

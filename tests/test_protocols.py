@@ -3,7 +3,6 @@
 import json
 from types import SimpleNamespace
 
-import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -411,8 +410,8 @@ def test_one_table_has_one_convention(files, cli):
 
 def test_a_result_that_omits_its_query_sets_the_rules_of_the_before_row(capsys):
     whole, classes = Ranking(ITEMS), Classes.from_labels("aabbcc")
-    scoring = Scoring(None, None, None, "p@1", None, False, None, None, None, classes)
+    scoring = Scoring(asked=["p@1"])
+    scoring.use(classes)
     output = SimpleNamespace(write=id)
-    with click.Context(click.Command("refine")):
-        deliver([Paged.of(whole)], whole.without_query(), "result", output, scoring, Local())
+    deliver([Paged.of(whole)], whole.without_query(), "result", output, scoring, Local())
     assert capsys.readouterr().err.count("0.8333") == 2

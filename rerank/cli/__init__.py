@@ -53,7 +53,10 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _main(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, description="Show the version.")
+        bool,
+        typer.Option(
+            "--version", callback=_show_version, metavar="", description="Show the version."
+        ),
     ] = False,
 ) -> None:
     """Combine ranked lists, improve them without labels, and score them.

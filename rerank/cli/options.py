@@ -23,7 +23,7 @@ Executor = Local | Cluster
 _SCREENFULS = 2000  # the most items that are printed to a terminal unasked
 
 
-def option(panel: str, text: str, metavar: str | None = None, names: str = "", **more: Any) -> Any:
+def option(panel: str, text: str, metavar: str = "", names: str = "", **more: Any) -> Any:
     """A Typer option under a heading of --help. FILE, DIR and PATH mark what is read or written."""
     more |= {"rich_help_panel": panel or None, "description": text, "metavar": metavar}
     return typer.Option(*names.split(), **more)
