@@ -33,7 +33,7 @@ def run(
     methods: Annotated[list[str] | None, option("", _METHODS, "METHOD", "-m --method")] = None,
     metrics: Annotated[str, option("Scoring", "Such as map,p@5.", "LIST")] = "map",
     depth: Annotated[int | None, option("Input", _DEPTH, "N", min=1)] = None,
-    style: Annotated[Style, option("Output", "How to print the results.", names="--as")] = "table",
+    style: Annotated[Style, option("Output", "How to print the results.", None, "--as")] = "table",
     as_json: Annotated[bool, option("Output", "The same as --as json.", names="--json")] = False,
     fresh: Annotated[bool, option("Running", "Reuse no earlier result.", names="--fresh")] = False,
 ) -> None:

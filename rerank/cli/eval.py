@@ -27,7 +27,7 @@ def run(
     paths: options.Paths,
     scoring: Scoring,
     inputs: Inputs,
-    style: Annotated[Style, option("Output", "How to print the results.", names="--as")] = "table",
+    style: Annotated[Style, option("Output", "How to print the results.", None, "--as")] = "table",
     as_json: Annotated[bool, option("Output", "The same as --as json.", names="--json")] = False,
     per_query: Annotated[
         bool, option("Output", "Each query's values.", names="--per-query")

@@ -23,8 +23,11 @@ Executor = Local | Cluster
 _SCREENFULS = 2000  # the most items that are printed to a terminal unasked
 
 
-def option(panel: str, text: str, metavar: str = "", names: str = "", **more: Any) -> Any:
-    """A Typer option under a heading of --help. FILE, DIR and PATH mark what is read or written."""
+def option(panel: str, text: str, metavar: str | None = "", names: str = "", **more: Any) -> Any:
+    """A Typer option under a heading of --help.
+
+    The metavars FILE, DIR and PATH mark what is read or written. With None, the choices are shown.
+    """
     more |= {"rich_help_panel": panel or None, "description": text, "metavar": metavar}
     return typer.Option(*names.split(), **more)
 
@@ -49,7 +52,7 @@ Methods = Annotated[
     option("", "As name or name:k=20,t=2. Repeat it to add re-rankers.", "METHOD", "-m --method"),
 ]
 Model = Annotated[str | None, option("", "Run what `rerank tune -o` saved.", "FILE")]
-DistanceName = Annotated[Distance, option("", "How feature vectors are compared.")]
+DistanceName = Annotated[Distance, option("", "How feature vectors are compared.", None)]
 TextEncoder = Annotated[
     str | None, option("", "Add a pretrained sentence encoder. Needs the extra 'encoders'.", "NAME")
 ]
@@ -99,7 +102,7 @@ class Inputs:
         bool | None, option("Input", "Whether each row starts with its query's id.")
     ] = None
     order: Annotated[
-        Order | None, option("Input", "What decides where a run's columns disagree.")
+        Order | None, option("Input", "What decides where a run's columns disagree.", None)
     ] = None
 
     def open(self, paths: Sequence[str], matrix_depth: int | None, at: Executor) -> list[Any]:

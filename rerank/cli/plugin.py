@@ -22,7 +22,7 @@ app = new_app(
 @command(app, "new", "rerank plugin new my-fuser --kind fuser")
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", hidden=True)],
-    kind: Annotated[Kind, option("", "What the method does.")] = "reranker",
+    kind: Annotated[Kind, option("", "What the method does.", None)] = "reranker",
 ) -> None:
     """Write an installable package with a working method.
 
