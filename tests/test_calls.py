@@ -192,7 +192,7 @@ def test_every_input_supplies_candidates_but_not_in_udlf(files, cli, method):
     pair = [rerank.knn(centres + s * rng.normal(size=(200, 8)), depth=40) for s in (0.3, 3)]
     fused = [rerank.fuse(inputs, method).items[:, :10] for inputs in (pair, pair[::-1])]
     one, other = ((labels[items] == labels[:, None]).mean() for items in fused)
-    assert one == pytest.approx(other, abs=0.03)  # only ties go by the order
+    assert one == pytest.approx(other, abs=0.005)  # only ties go by the order
 
     for number, ranking in enumerate(pair, 1):
         rerank.write(ranking, f"input{number}.txt", "numeric")

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 from samples import child_environment
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from rerank import Ranking
@@ -135,16 +135,6 @@ def test_tallies_leave_out_what_is_out_of_range():
     values = np.random.default_rng(0).integers(-3, 9, (5, 4, 6))
     expected = (values[..., None] == np.arange(6)).sum(axis=(1, 2))
     assert np.array_equal(graphs.tallies(values, 6), expected)
-
-
-def test_a_large_graph_is_transposed_on_threads_as_by_scipy():
-    graph = random_array((3000, 2000), density=0.1, format="csr", dtype=np.float32, rng=0)
-    with threads(3):
-        starts, columns, values = graphs.rows_of(graph.T)
-    expected = graph.tocsc()
-    assert np.array_equal(starts, expected.indptr)
-    assert np.array_equal(columns, expected.indices)
-    assert np.array_equal(values, expected.data)
 
 
 def test_the_toolbox_loads_numba_only_for_kernels():

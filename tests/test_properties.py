@@ -13,7 +13,7 @@ import rerank
 from fuzz import seeds, targets
 from rerank import Ranking, RerankError
 from rerank.ranking import vocabulary
-from rerank.ranking.names import Spellings, as_names
+from rerank.ranking.names import as_names
 
 
 def mutated(data, rng):
@@ -74,13 +74,6 @@ def test_changing_an_array_later_does_not_change_the_ranking():
     made = Ranking(items), Ranking(items).with_items(items)
     items[0, 0] = 10**9
     assert [ranking.items[0, 0] for ranking in made] == [0, 0]
-
-
-def test_names_come_out_of_their_slots_whole(monkeypatch):
-    monkeypatch.setattr(Spellings, "CACHED_NAMES", 0)
-    names, numbers = ["x", "猫猫", "é", "abcd", ""], [4, 1, 1, 0, 3, 2, 4]
-    found = Spellings(as_names(["sliced off", *names])[1:]).of(np.array(numbers))
-    assert found.to_pylist() == [names[number] for number in numbers]
 
 
 @pytest.mark.parametrize("collide", [False, True])

@@ -26,7 +26,7 @@ _FOOTER = ("worst change", "wins/ties/losses", "p against input", "p against bes
     app,
     "bench",
     "rerank bench",
-    "rerank bench data/* --plugins mine.py -m mine -m auto -m rrf+cprr:k=10 --as latex",
+    "rerank bench data/* --plugins mine.py -m mine -m rrf+cprr:k=10 --as latex",
 )
 def run(
     folders: Annotated[list[str] | None, typer.Argument(metavar="FOLDER", hidden=True)] = None,

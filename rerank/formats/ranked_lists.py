@@ -24,7 +24,6 @@ from rerank.ranking import Ranking
 from rerank.ranking.names import (
     WHOLE,
     Names,
-    Spellings,
     as_names,
     encode,
     matches,
@@ -124,7 +123,6 @@ def write(lists: Paged, format: Format) -> Iterator[Array]:
     check_words(names, format)
     if names is None and outline.n_items < lists.widths.sum():  # each number is spelled only once
         names = as_names(np.arange(outline.n_items + first))
-    spellings = Spellings(names)
 
     def lines(piece: Ranking) -> Array:
         if piece.lengths.min() == 0:
@@ -132,7 +130,7 @@ def write(lists: Paged, format: Format) -> Iterator[Array]:
             raise RerankError(
                 f"query {query} has no results, which the {format} format cannot say. Write a run."
             )
-        words = spellings.of(piece.items[piece.items != PADDING] + first)
+        words = take(names, piece.items[piece.items != PADDING] + first)
         return as_lines(join_rows(words, piece.lengths))
 
     top = Block("", 1, lines(lists.rows(slice(0, min(len(lists), HEAD_LINES)))).tobytes())

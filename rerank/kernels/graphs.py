@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from rerank.kernels.blocks import by_rows, map_blocks, map_ordered, thread_count
+from rerank.kernels.blocks import by_rows, map_blocks
 from rerank.kernels.jit import Scratch, kernel
 from rerank.kernels.types import PADDING, Array, Ints, Items
 
@@ -26,8 +26,6 @@ KERNEL_CELLS = 1 << 17
 
 def rows_of(graph: Sparse) -> Rows:
     """A graph for a kernel. Row i has the edges from `starts[i]` up to `starts[i + 1]`."""
-    if graph.format == "csc":
-        return _transposed(rows_of(graph.T), graph.shape[0])
     graph = graph.tocsr()
     return (
         graph.indptr.astype(np.int64, copy=False),
@@ -102,30 +100,3 @@ def tallies(values: Ints, size: int) -> Items:
     out = np.zeros((len(values), size + 1), np.int32)
     _tally(np.asarray(values, np.int32).reshape(len(values), -1), out)
     return out[:, :size]
-
-
-@kernel
-def _scatter(
-    graph: Rows, first: int, last: int, out_ends: Ints, out_rows: Items, out_values: Array
-) -> None:
-    starts, columns, values = graph
-    for row in range(first, last):
-        for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column = np.uint32(columns[edge])
-            at = np.uint64(out_ends[column])
-            out_rows[at], out_values[at] = row, values[edge]
-            out_ends[column] += 1
-
-
-def _transposed(graph: Rows, width: int) -> Rows:
-    """SciPy's transpose, on threads: each moves a run of rows to the places counted out for it."""
-    starts, columns, _ = graph
-    runs = min(thread_count(), 1 + len(columns) // KERNEL_CELLS, 8)
-    cuts = np.linspace(0, len(starts) - 1, runs + 1).astype(int).tolist()
-    pieces = np.split(columns, starts[cuts[1:-1]])
-    counts = np.vstack(list(map_ordered(lambda piece: tallies(piece[None], width), pieces)))
-    new_starts = np.append(0, np.cumsum(counts.sum(axis=0)))
-    ends = new_starts[:-1] + np.cumsum(counts, axis=0) - counts
-    out = np.empty(len(columns), np.int32), np.empty(len(columns), np.float32)
-    list(map_ordered(lambda i: _scatter(graph, cuts[i], cuts[i + 1], ends[i], *out), range(runs)))
-    return new_starts, *out

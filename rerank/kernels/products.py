@@ -259,8 +259,7 @@ def product(left: Sparse, right: Sparse) -> Graph:
 
 def strongest(graph: Sparse, keep: int) -> Graph:
     """Each row's `keep` largest edges. On a transposed graph, this keeps hubs from costing N²."""
-    starts, columns, values = rows_of(graph)
-    rows = from_rows(np.diff(starts), columns, values, graph.shape[1])
+    rows: Graph = graph.tocsr().astype(np.float32, copy=False)
     if np.diff(rows.indptr).max(initial=0) <= keep:
         return rows
     return top_product(eye_array(graph.shape[0], format="csr"), rows, keep)

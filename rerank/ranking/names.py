@@ -100,33 +100,6 @@ def take(names: Names | None, numbers: Ints) -> Names:
     return as_names(numbers) if names is None else names.take(to_arrow(numbers))
 
 
-class Spellings:
-    """`take`, for many calls on the same names.
-
-    Names that outgrow the processor's cache come twice as fast from slots of one width.
-    """
-
-    CACHED_NAMES = 1 << 18
-
-    def __init__(self, names: Names | None) -> None:
-        self._names, self._slots = names, None
-        if names is not None and len(names) > self.CACHED_NAMES:
-            data, offsets = to_bytes(names)
-            lengths = np.diff(offsets)
-            if (width := int(lengths.max())) < min(256, 4 * lengths.mean()):
-                padded = np.append(data, np.zeros(width, np.uint8))
-                windows = np.ndarray(len(data) + 1, f"V{width}", padded, strides=(1,))
-                self._slots, self._lengths = windows[offsets[:-1]], lengths.astype(np.uint8)
-
-    def of(self, numbers: Ints) -> Names:
-        if self._slots is None:
-            return take(self._names, numbers)
-        ends = np.arange(2 * len(numbers) + 1) // 2 * self._slots.itemsize
-        ends[1::2] += self._lengths.take(numbers)
-        with_gaps = from_bytes(self._slots.take(numbers).view(np.uint8), ends)
-        return take(with_gaps, np.arange(0, len(with_gaps), 2))
-
-
 def name_of(names: Names | None, number: int | np.integer[Any]) -> str:
     return str(number if names is None else names[int(number)].as_py())
 

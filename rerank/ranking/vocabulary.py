@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from rerank.kernels.rows import Growing
 from rerank.kernels.types import Array, Items
-from rerank.ranking.names import Names, Spellings, as_names, encode, to_arrow, to_bytes, to_numpy
+from rerank.ranking.names import Names, as_names, encode, take, to_arrow, to_bytes, to_numpy
 
 _PROBES = 8
 _HASHED_BYTES = 256
@@ -68,7 +68,7 @@ class _Table:
     """
 
     def __init__(self, names: Names) -> None:
-        self._names, self._bits = Spellings(names), len(names).bit_length() + 1
+        self._names, self._bits = names, len(names).bit_length() + 1
         # A cell holds the low half of a name's hash, and then its number.
         self._cells = np.full((1 << self._bits) + _PROBES, -1, np.int64)
         slots, tags = self._places(names)
@@ -92,7 +92,7 @@ class _Table:
             cells[left] = tried = self._cells.take(slots[left] + step)
             left = left[(tried >> 32 != tags[left]) & (tried >= 0)]
         numbers: Items = cells.astype(np.int32)
-        numbers[to_numpy(pc.not_equal(self._names.of(numbers.clip(0)), ids))] = -1
+        numbers[to_numpy(pc.not_equal(take(self._names, numbers.clip(0)), ids))] = -1
         return numbers
 
 

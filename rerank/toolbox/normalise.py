@@ -46,13 +46,18 @@ def normalise(ranking: Ranking, rows: slice | Array, norm: Norm) -> Floats:
     if norm == "min-max":
         return _share(above, best - worst, level=1, where=best > worst)
     listed = ranking.items[rows] != PADDING
-    total = (above * listed).sum(axis=1, keepdims=True)
+    total = _totals(above * listed)
     if norm == "sum":
         return _share(above, total, level=1 / lengths, where=best > worst)
     above -= total / lengths
-    deviation = np.sqrt((above * above * listed).sum(axis=1, keepdims=True) / lengths)
+    deviation = np.sqrt(_totals(above * above * listed) / lengths)
     z = _share(above, deviation, level=1, where=deviation > 0)
     return z if norm == "z-score" else 0.5 + z / 6
+
+
+def _totals(values: Floats) -> Floats:
+    """Sums from left to right. The last bits of `sum` would depend on how far rows are padded."""
+    return np.cumsum(values, axis=1)[:, -1:]
 
 
 def _share(part: Floats, whole: Floats, *, level: float | Array, where: Array) -> Floats:
