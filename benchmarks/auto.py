@@ -54,7 +54,9 @@ def shown(sources: list[Source], views: float = 0, fusions: float = 0) -> Target
         figures = np.c_[maps.scores[INPUT], maps.scores[plain], maps.scores["auto"], before, after]
         print(f"\n| | MAP | `{plain}` | `auto` | P@5 | with `auto` |\n|{'---|' * 6}")
         for case, row in zip([*maps.cases, ["mean"]], [*figures, figures.mean(0)], strict=True):
-            print(f"| {' '.join(case).strip()} | {' | '.join(f'{x:.3f}' for x in row)} |", flush=True)
+            print(
+                f"| {' '.join(case).strip()} | {' | '.join(f'{x:.3f}' for x in row)} |", flush=True
+            )
         kind, least = ("fusions", fusions) if maps.fused else ("views", views)
         summary = maps.summaries["auto"]
         targets[f"the mean MAP of {kind} is at least {least}"] = summary.mean >= least

@@ -182,6 +182,15 @@ def test_a_good_shallow_input_helps():
     assert mean_ap(result, labels) > mean_ap(rerank.refine(deep), labels) + 0.05
 
 
+@pytest.mark.parametrize("other", [1.1, 4])
+def test_inputs_that_are_all_shallow_fuse_without_harm(other):
+    rankings, labels = views(other, 0.8)
+    rankings = [ranking.cut(5) for ranking in rankings]
+    result = rerank.fuse(rankings, "auto")
+    assert result.depth == 5
+    assert mean_ap(result, labels) > mean_ap(rankings[1], labels)
+
+
 def test_copies_and_unrelated_inputs_change_nothing():
     (good, weak), _ = views(0.9, 1.3)
     unrelated = rerank.knn(np.random.default_rng(0).normal(size=(300, 2)), depth=80)

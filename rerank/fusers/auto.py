@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from rerank import Ranking, fuser
-from rerank.toolbox import Array, Floats, Votes, combine, followed_by, pooled
+from rerank.toolbox import PADDING, Array, Floats, Votes, combine, followed_by, pooled
 from rerank.toolbox.estimates import (
     agreement,
     confirmation,
@@ -23,6 +23,7 @@ COPY = 0.95  # the overlap from which an input is a copy of another
 NOISE = 0.1  # added to shares, so that a ratio of two small ones decides nothing
 DOUBT = 0.6  # the gap in evidence at which the weaker of two inputs falls to 1 / e
 MUTE = 0.05  # the weight below which an input is left out
+SHALLOW, GROWN = 20, 100  # lists below the first depth are grown to the second
 VOUCH = 0.15  # how much an input's own links count, beside those of the merged lists
 
 
@@ -57,12 +58,37 @@ def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     return combine(rankings, product_of_ranks, depth).replace(scores=None).with_query_first()
 
 
+def _grown(ranking: Ranking) -> Ranking:
+    """The lists re-ranked. Shallow ones also grow, since they would share too little to compare."""
+    from rerank.rerankers.auto import across_scales
+
+    if ranking.depth < SHALLOW:
+        room = max(0, min(GROWN, len(ranking)) - ranking.depth)
+        padded = np.pad(ranking.items, ((0, 0), (0, room)), constant_values=PADDING)
+        ranking = ranking.with_items(padded)
+    return across_scales(ranking).replace(scores=None)
+
+
 def _reranked(merged: Ranking, rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     """`auto` with the inputs' own links added, so that any input can vouch for an item."""
     from rerank.rerankers.auto import across_scales
 
     vouchers = [(VOUCH * float(w) ** 2, r) for w, r in zip(weights, rankings, strict=True)]
     return across_scales(merged, vouchers)
+
+
+def _evidence(rankings: Sequence[Ranking], shares: Floats) -> Floats:
+    """How good each input seems, in logarithms."""
+
+    def supported(inputs: Sequence[Ranking]) -> Floats:
+        return NOISE + support(inputs, _reranked(_merged(inputs, shares), inputs, shares))
+
+    depth = min(ranking.depth for ranking in rankings)
+    if depth < SHALLOW:
+        # All grow from one depth, to be fair. Any grown lists are tight, so only support tells.
+        return 2 * np.log(supported([_grown(ranking.cut(depth)) for ranking in rankings]))
+    quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
+    return np.asarray(np.log(supported(rankings) * quality**0.5))
 
 
 def _weights(rankings: Sequence[Ranking]) -> Floats:
@@ -72,10 +98,7 @@ def _weights(rankings: Sequence[Ranking]) -> Floats:
     the more inputs there are, the less harm a weak one does.
     """
     shares = 1 / (overlaps(rankings) ** 4).sum(axis=1)  # inputs that are much alike split a vote
-    quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
-    trial = _reranked(_merged(rankings, shares), rankings, shares)
-    supported = NOISE + support(rankings, trial)
-    evidence = np.log(supported * quality**0.5)
+    evidence = _evidence(rankings, shares)
     doubts = ((evidence.max() - evidence) / DOUBT) ** 3 / (len(rankings) - 1) ** 0.5
     weights = shares * np.exp(-doubts)
     return np.asarray(weights / weights.max())
@@ -87,10 +110,8 @@ def _fused(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     if len(rankings) == 1:
         return across_scales(rankings[0])
     # Each input votes twice: as it is, and re-ranked, which clears much of its noise.
-    voters = [*rankings, *(across_scales(ranking).replace(scores=None) for ranking in rankings)]
-    merged = _merged(voters, np.tile(weights, 2))
-    del voters
-    return _reranked(merged, rankings, weights)
+    merged = _merged([*rankings, *map(_grown, rankings)], np.tile(weights, 2))
+    return _reranked(merged, rankings, weights).cut(max(ranking.depth for ranking in rankings))
 
 
 def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
