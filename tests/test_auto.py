@@ -175,8 +175,9 @@ def test_an_input_close_to_noise_is_muted_however_shallow(depth):
     assert mean_ap(result, labels) > mean_ap(rerank.refine(good), labels) - 0.01
 
 
-def test_a_good_shallow_input_helps():
-    (shallow, deep), labels = views(0.7, 1.1)
+@pytest.mark.parametrize("other", [1.1, 4])
+def test_a_good_shallow_input_helps(other):
+    (shallow, deep), labels = views(0.7, other)
     result = rerank.fuse([shallow.cut(5), deep], "auto")
     assert result.depth == deep.depth
     assert mean_ap(result, labels) > mean_ap(rerank.refine(deep), labels) + 0.05

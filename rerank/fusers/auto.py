@@ -55,7 +55,7 @@ def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
         points = np.log((2 * depth + 4) / (votes.pick(ranks) + 4))
         return votes.sum(votes.weights(weights.tolist()) * points)
 
-    return combine(rankings, product_of_ranks, depth).replace(scores=None).with_query_first()
+    return combine(rankings, product_of_ranks, depth).with_query_first()
 
 
 def _grown(ranking: Ranking) -> Ranking:
@@ -79,16 +79,16 @@ def _reranked(merged: Ranking, rankings: Sequence[Ranking], weights: Floats) -> 
 
 def _evidence(rankings: Sequence[Ranking], shares: Floats) -> Floats:
     """How good each input seems, in logarithms."""
-
-    def supported(inputs: Sequence[Ranking]) -> Floats:
-        return NOISE + support(inputs, _reranked(_merged(inputs, shares), inputs, shares))
-
     depth = min(ranking.depth for ranking in rankings)
     if depth < SHALLOW:
-        # All grow from one depth, to be fair. Any grown lists are tight, so only support tells.
-        return 2 * np.log(supported([_grown(ranking.cut(depth)) for ranking in rankings]))
+        # All grow from one depth, to be fair, and any grown lists are tight. They may share few
+        # items, so the merged lists keep their ties, or the first input would win every one.
+        grown = [_grown(ranking.cut(depth)) for ranking in rankings]
+        trial = _reranked(_merged(grown, shares.round(2)), grown, shares)
+        return 2 * np.log(NOISE + support(grown, trial))
     quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
-    return np.asarray(np.log(supported(rankings) * quality**0.5))
+    trial = _reranked(_merged(rankings, shares).replace(scores=None), rankings, shares)
+    return np.asarray(np.log((NOISE + support(rankings, trial)) * quality**0.5))
 
 
 def _weights(rankings: Sequence[Ranking]) -> Floats:
@@ -110,7 +110,7 @@ def _fused(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     if len(rankings) == 1:
         return across_scales(rankings[0])
     # Each input votes twice: as it is, and re-ranked, which clears much of its noise.
-    merged = _merged([*rankings, *map(_grown, rankings)], np.tile(weights, 2))
+    merged = _merged([*rankings, *map(_grown, rankings)], np.tile(weights, 2)).replace(scores=None)
     return _reranked(merged, rankings, weights).cut(max(ranking.depth for ranking in rankings))
 
 
