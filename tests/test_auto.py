@@ -175,11 +175,21 @@ def test_an_input_close_to_noise_is_muted_however_shallow(depth):
     assert mean_ap(result, labels) > mean_ap(rerank.refine(good), labels) - 0.01
 
 
-def test_a_good_shallow_input_helps():
-    (shallow, deep), labels = views(0.7, 1.1)
+@pytest.mark.parametrize("other", [1.1, 4])
+def test_a_good_shallow_input_helps(other):
+    (shallow, deep), labels = views(0.7, other)
     result = rerank.fuse([shallow.cut(5), deep], "auto")
     assert result.depth == deep.depth
     assert mean_ap(result, labels) > mean_ap(rerank.refine(deep), labels) + 0.05
+
+
+@pytest.mark.parametrize("other", [1.1, 4])
+def test_inputs_that_are_all_shallow_fuse_without_harm(other):
+    rankings, labels = views(other, 0.8)
+    rankings = [ranking.cut(5) for ranking in rankings]
+    result = rerank.fuse(rankings, "auto")
+    assert result.depth == 5
+    assert mean_ap(result, labels) > mean_ap(rankings[1], labels)
 
 
 def test_copies_and_unrelated_inputs_change_nothing():

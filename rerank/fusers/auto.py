@@ -7,7 +7,7 @@ import numpy as np
 
 from rerank.ranking import Ranking
 from rerank.registry import fuser
-from rerank.toolbox import Array, Floats, Votes, combine, followed_by, pooled
+from rerank.toolbox import PADDING, Array, Floats, Votes, combine, followed_by, pooled
 from rerank.toolbox.estimates import (
     agreement,
     confirmation,
@@ -24,6 +24,7 @@ COPY = 0.95  # the overlap from which an input is a copy of another
 NOISE = 0.1  # added to shares, so that a ratio of two small ones decides nothing
 DOUBT = 0.6  # the gap in evidence at which the weaker of two inputs falls to 1 / e
 MUTE = 0.05  # the weight below which an input is left out
+SHALLOW, GROWN = 20, 100  # lists below the first depth are grown to the second
 VOUCH = 0.15  # how much an input's own links count, beside those of the merged lists
 
 
@@ -55,7 +56,18 @@ def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
         points = np.log((2 * depth + 4) / (votes.pick(ranks) + 4))
         return votes.sum(votes.weights(weights.tolist()) * points)
 
-    return combine(rankings, product_of_ranks, depth).replace(scores=None).with_query_first()
+    return combine(rankings, product_of_ranks, depth).with_query_first()
+
+
+def _grown(ranking: Ranking) -> Ranking:
+    """The lists re-ranked. Shallow ones also grow, since they would share too little to compare."""
+    from rerank.rerankers.auto import across_scales
+
+    if ranking.depth < SHALLOW:
+        room = max(0, min(GROWN, len(ranking)) - ranking.depth)
+        padded = np.pad(ranking.items, ((0, 0), (0, room)), constant_values=PADDING)
+        ranking = ranking.with_items(padded)
+    return across_scales(ranking).replace(scores=None)
 
 
 def _reranked(merged: Ranking, rankings: Sequence[Ranking], weights: Floats) -> Ranking:
@@ -66,6 +78,20 @@ def _reranked(merged: Ranking, rankings: Sequence[Ranking], weights: Floats) -> 
     return across_scales(merged, vouchers)
 
 
+def _evidence(rankings: Sequence[Ranking], shares: Floats) -> Floats:
+    """How good each input seems, in logarithms."""
+    depth = min(ranking.depth for ranking in rankings)
+    if depth < SHALLOW:
+        # All grow from one depth, to be fair, and any grown lists are tight. They may share few
+        # items, so the merged lists keep their ties, or the first input would win every one.
+        grown = [_grown(ranking.cut(depth)) for ranking in rankings]
+        trial = _reranked(_merged(grown, shares.round(2)), grown, shares)
+        return 2 * np.log(NOISE + support(grown, trial))
+    quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
+    trial = _reranked(_merged(rankings, shares).replace(scores=None), rankings, shares)
+    return np.asarray(np.log((NOISE + support(rankings, trial)) * quality**0.5))
+
+
 def _weights(rankings: Sequence[Ranking]) -> Floats:
     """Equal weights, unless an input trails far behind, in its quality and in a trial consensus.
 
@@ -73,10 +99,7 @@ def _weights(rankings: Sequence[Ranking]) -> Floats:
     the more inputs there are, the less harm a weak one does.
     """
     shares = 1 / (overlaps(rankings) ** 4).sum(axis=1)  # inputs that are much alike split a vote
-    quality = qualities(NOISE + tightness(rankings), confirmation(rankings))
-    trial = _reranked(_merged(rankings, shares), rankings, shares)
-    supported = NOISE + support(rankings, trial)
-    evidence = np.log(supported * quality**0.5)
+    evidence = _evidence(rankings, shares)
     doubts = ((evidence.max() - evidence) / DOUBT) ** 3 / (len(rankings) - 1) ** 0.5
     weights = shares * np.exp(-doubts)
     return np.asarray(weights / weights.max())
@@ -88,10 +111,8 @@ def _fused(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
     if len(rankings) == 1:
         return across_scales(rankings[0])
     # Each input votes twice: as it is, and re-ranked, which clears much of its noise.
-    voters = [*rankings, *(across_scales(ranking).replace(scores=None) for ranking in rankings)]
-    merged = _merged(voters, np.tile(weights, 2))
-    del voters
-    return _reranked(merged, rankings, weights)
+    merged = _merged([*rankings, *map(_grown, rankings)], np.tile(weights, 2)).replace(scores=None)
+    return _reranked(merged, rankings, weights).cut(max(ranking.depth for ranking in rankings))
 
 
 def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
