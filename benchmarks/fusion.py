@@ -60,7 +60,7 @@ def comparisons() -> Iterator[Comparison]:
             "fuse", data("six/named.txt"), data("six/numeric.txt"), "--lists", data("six/lists.txt")
         ),
         {"import numpy": lambda: command(sys.executable, "-c", "import numpy")},
-        faster=1 / 3.5,
+        faster=1 / 4,
     )
     yield Comparison(
         "rrf: two inputs of 20,000 × 400, in process",

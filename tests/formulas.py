@@ -109,7 +109,7 @@ def rfe(t, k, perform_ccs=True):
 
 
 def rdpac(t, k, votes=0):
-    head = top(t, 0.99 ** np.arange(1, len(t) // 2 + 1))
+    head = np.float32(top(t, 0.99 ** np.arange(1, len(t) // 2 + 1)))
     t = resort(t, votes + head + head.T)
     p = w = rows_to_one(top(t, 0.6 ** np.arange(1, k + 1)).T).T
     for _ in range(k):

@@ -7,6 +7,9 @@ import formulas
 import numpy as np
 from formulas import by_both_ranks, ranks, resort, top
 
+from rerank import Ranking
+from rerank.toolbox.estimates import tightness
+
 
 def union(inputs):
     """In the order of ties: the best rank, then the earlier input."""
@@ -44,9 +47,11 @@ def rfe(inputs, k):
 
 
 def rdpac(inputs, k):
-    def h(t):
-        return top(t, 0.99 ** np.arange(1, len(t) // 2 + 1))
+    def h(t):  # in float32, since rounding decides between sums that tie
+        return np.float32(top(t, 0.99 ** np.arange(1, len(t) // 2 + 1)))
 
+    tightest_first = np.argsort(-tightness([Ranking(t) for t in inputs]), kind="stable")
+    inputs = [inputs[i] for i in tightest_first]
     inputs = [resort(t, h(t) + h(t).T) for t in inputs]
     votes = sum(1 + h(t) for t in inputs)
     return formulas.rdpac(resort(union(inputs), votes), k, votes)

@@ -202,6 +202,22 @@ def test_copies_and_unrelated_inputs_change_nothing():
         assert np.array_equal(rerank.fuse([extra, good], "auto").items, rerank.refine(good).items)
 
 
+@pytest.mark.parametrize("noisy_views", [1, 2])
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_tidy_noise_does_not_oust_real_classes(dimensions, noisy_views):
+    [good], labels = views(0.9, classes=8, size=40)
+    rng = np.random.default_rng(2)
+    noises = rng.normal(rng.normal(size=(320, dimensions)), 0.05, (noisy_views, 320, dimensions))
+    tidy = [rerank.knn(noise, distance="euclidean", depth=80) for noise in noises]
+    fused = rerank.fuse([*tidy, good], "auto")
+    assert mean_ap(fused, labels) > mean_ap(good, labels)
+
+
+def test_too_few_items_to_judge_by_leave_the_weights_equal():
+    inputs, _ = views(0.1, 2, classes=2, size=3)
+    assert rerank.fuse(inputs, "auto").products["weights"] == (1, 1)
+
+
 def test_the_order_of_the_inputs_does_not_matter():
     rankings, _ = views(1.3, 1.1, 1.2)
     forth, back = (rerank.fuse(inputs, "auto").items for inputs in (rankings, rankings[::-1]))

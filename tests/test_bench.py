@@ -222,3 +222,17 @@ def test_mistakes(line, message, cli):
     folder("one", views="a")
     rerank.write(Ranking([[0, 1], [1, 0]]), folder("short", views="a") / "a.txt", "numeric")
     assert message in cli(line, status=2).stderr
+
+
+def test_lines_out_of_order_are_refused(cli):
+    folder("one", views="a")
+    lines = Path("one/a.txt").read_text().splitlines(keepends=True)
+    Path("one/a.txt").write_text("".join(reversed(lines)))
+    assert "out of query order" in cli("bench one -m cprr", status=2).stderr
+
+
+def test_it_fails_if_every_method_does(cli):
+    folder("one")
+    result = cli("bench one -m learned --as csv", status=2)
+    assert "has to learn first" in result.stdout
+    assert "model=" not in result.stdout

@@ -231,10 +231,10 @@ def test_a_name_in_use_is_an_error(six, cli):
 
 def test_help_lists_plugins_and_explains_the_chosen_method(cli):
     listing = cli("refine --help --plugins", ROOT / "plugins").stdout
-    assert re.search(r"Re-rankers:.* k-reciprocal,.*plugins:.*rank-sum +Blend", listing, re.S)
+    assert re.search(r"Re-rankers:.* k-reciprocal,.*plugins:.*rank-sum: Blend", listing, re.S)
     chosen = cli("fuse -m rrf -m rank-sum --help").stdout
-    assert re.search(r"k=60 .*reverse=0.5 +The share of the reverse rank", chosen, re.S)
-    assert chosen.splitlines()[-1].startswith("    rerank fuse")
+    assert re.search(r"k=60: .*reverse=0.5: The share of the reverse rank", chosen, re.S)
+    assert chosen.strip().splitlines()[-1].strip().startswith("rerank fuse")
     assert "rank_sum.py" in cli("methods rank-sum").stdout
 
 
@@ -246,6 +246,7 @@ def test_completion_in_bash():
         "fuse a b -m combsum:norm=m": "min-max max",
         "fuse a b -m rrf -m rr": "",
         "eval a --metrics map,ndcg-": "map,ndcg-burges",
+        "bench -m auto -m rrf+cp": "rrf+cprr",
         "refine a --dep": "--depth",
     }
     script = ["compopt() { :; }", 'eval "$(_RERANK_COMPLETE=bash_source "$0")"']

@@ -290,7 +290,7 @@ def test_the_page_does_not_depend_on_the_threads():
     [
         ("named.txt named.txt", "a name of its own"),
         ("named.txt --names a,b", "a name of its own"),
-        ("named.txt --images nowhere", "does not exist"),
+        ("named.txt --images nowhere", "no such folder"),
         ("named.txt --metrics map", "needs a truth"),
         ("named.txt --classes classes.txt --metrics mapp", "Did you mean 'map'"),
         ("named.txt --exclude-self", "give one of --classes"),

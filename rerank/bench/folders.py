@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rerank.bench.collection import Collection, Source, shuffled
-from rerank.errors import FileError, blaming
+from rerank.errors import FileError, RerankError, blaming
 from rerank.evaluation.classes import Classes
 from rerank.formats import read
 from rerank.formats.features import read_features
@@ -17,7 +17,7 @@ from rerank.formats.lists import read_lists
 from rerank.formats.truth import read_classes
 from rerank.frame.alignment import align
 from rerank.ranking import Ranking
-from rerank.ranking.names import Names, as_names
+from rerank.ranking.names import Names, as_names, name_of, positions
 
 _LISTS = (".txt", ".npz", ".json", ".parquet", ".run", ".trec")
 _VECTORS = (".npy", ".csv")
@@ -70,9 +70,8 @@ def _load(folder: Path, depth: int | None) -> Collection:
 
     lists = {}
     for view, path in _files(folder, _LISTS).items():
-        ranking = read(path, lists=listed, layout="collection")
         with blaming(str(path)):
-            lists[view] = _numbered_by(names, ranking)
+            lists[view] = _view(path, names, listed)
     vectors = {}
     for view, path in _files(folder, _VECTORS).items():
         with blaming(str(path)):
@@ -88,11 +87,18 @@ def _implied_names(classes: Classes) -> Names:
     return classes.names
 
 
-def _numbered_by(names: Names, ranking: Ranking) -> Ranking:
+def _view(path: Path, names: Names, listed: Names | None) -> Ranking:
+    """The lists in a file, with the items numbered as `names` has them."""
+    ranking = read(path, lists=listed)  # with no layout stated, lines out of order are refused
     if len(ranking) != len(names):
         cause = f"it has {len(ranking)} lists for {len(names)} items. A view has one for each."
-        raise FileError(str(ranking.origin.path), None, cause)
+        raise RerankError(cause)
+    if not ranking.collection:
+        ranking = read(path, lists=listed, layout="collection")
     if ranking.item_names is None:
         return ranking
+    if (places := positions(ranking.item_names, names)).min() < 0:
+        unknown = name_of(ranking.item_names, places.argmin())
+        raise RerankError(f"{unknown!r} is not in classes.txt. Add it, or correct the name.")
     each_alone = Ranking(np.arange(len(names))[:, None], item_names=names, collection=True)
     return align([each_alone, ranking])[1]

@@ -1,16 +1,16 @@
 import json
 import math
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rerank import bench
+from rerank import RerankError, bench
 from rerank.bench import INPUT, Comparison, Results
 from rerank.cli import display
 from rerank.cli.command import command, new_app
 from rerank.cli.options import option
-from rerank.cli.tables import Cell, Figure, Style, Table
+from rerank.cli.tables import Cell, Figure, StyleName, Table
 
 app = new_app()
 
@@ -33,7 +33,7 @@ def run(
     methods: Annotated[list[str] | None, option("", _METHODS, "METHOD", "-m --method")] = None,
     metrics: Annotated[str, option("Scoring", "Such as map,p@5.", "LIST")] = "map",
     depth: Annotated[int | None, option("Input", _DEPTH, "N", min=1)] = None,
-    style: Annotated[Style, option("Output", "How to print the results.", None, "--as")] = "table",
+    style: StyleName = "table",
     as_json: Annotated[bool, option("Output", "The same as --as json.", names="--json")] = False,
     fresh: Annotated[bool, option("Running", "Reuse no earlier result.", names="--fresh")] = False,
 ) -> None:
@@ -53,7 +53,7 @@ def run(
     )
     display.notes(_notes(results))
     if as_json or style == "json":
-        display.echo(json.dumps(results.records(), indent=2))
+        display.echo(json.dumps(_records(results), indent=2))
     elif style == "csv":
         _flat_table(results).show(style)
     else:
@@ -61,6 +61,8 @@ def run(
             _table(comparison).show(style)
             if style == "table":
                 display.echo("")
+    if all(row.error for row in results.rows if row.method != INPUT):
+        raise RerankError("no method gave a result.")
 
 
 def _progress(number: int, total: int, what: str) -> None:
@@ -79,9 +81,17 @@ def _notes(results: Results) -> list[str]:
     return notes
 
 
+def _records(results: Results) -> list[dict[str, Any]]:
+    records: list[dict[str, Any]] = results.records()
+    for record in records:
+        if record.get("error"):
+            record["error"] = display.as_options(record["error"])
+    return records
+
+
 def _flat_table(results: Results) -> Table:
     headings = ["collection", "view", "method", *results.metrics, "seconds", "error"]
-    values = [[record.get(key) for key in headings] for record in results.records()]
+    values = [[record.get(key) for key in headings] for record in _records(results)]
     return Table(
         headings, [[Figure(v) if isinstance(v, float) else v or "" for v in row] for row in values]
     )

@@ -69,6 +69,8 @@ def _words(program: Any, words: list[str], typed: str) -> list[str]:
     paths = (path for option, path in pairwise(words) if option == "--plugins")
     catalogue.load(os.path.expanduser(path) for path in paths)  # noqa: PTH111
     done = typed[: typed.rfind(",") + 1] if kinds == ("metric",) else ""
+    if words[0] == "bench" and kinds != ("metric",) and "+" in typed:
+        done, kinds = typed[: typed.rfind("+") + 1], ("reranker",)
     return [done + spec for spec in _specs(typed[len(done) :], kinds)]
 
 
@@ -100,6 +102,8 @@ def _kinds(words: list[str]) -> tuple[Kind, ...]:
         return ("metric",)
     if words in (["methods"], ["plugin", "check"]):
         return get_args(Kind)
+    if words[:1] == ["bench"] and words[-1] in _METHOD:
+        return ("fuser", "reranker")
     if len(words) < 2 or words[-1] not in _METHOD or words[0] not in catalogue.CHAINS:
         return ()
     return ("reranker",) if set(words[:-1]) & set(_METHOD) else catalogue.CHAINS[words[0]]

@@ -10,7 +10,7 @@ from rerank import Evaluation, Ranking, RerankError
 from rerank.cli import display, options, scores
 from rerank.cli.command import command, new_app
 from rerank.cli.options import Inputs, option
-from rerank.cli.tables import Cell, Figure, Style, Table
+from rerank.cli.tables import Cell, Figure, Style, StyleName, Table
 from rerank.cli.truth import NO_TRUTH, Scoring, TestName
 from rerank.evaluation.significance import Test, describe
 
@@ -27,7 +27,7 @@ def run(
     paths: options.Paths,
     scoring: Scoring,
     inputs: Inputs,
-    style: Annotated[Style, option("Output", "How to print the results.", None, "--as")] = "table",
+    style: StyleName = "table",
     as_json: Annotated[bool, option("Output", "The same as --as json.", names="--json")] = False,
     per_query: Annotated[
         bool, option("Output", "Each query's values.", names="--per-query")

@@ -4,12 +4,16 @@ import csv
 import io
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from rerank.cli import display
+from rerank.cli.options import option
 from rerank.formats.spelling import as_text_cell
 
 Style = Literal["table", "json", "csv", "markdown", "latex"]
+StyleName = Annotated[
+    Style, option("Output", "table, json, csv, markdown or latex.", "STYLE", "--as")
+]
 
 _LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

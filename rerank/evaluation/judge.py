@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from rerank.data.judged import Judged
+from rerank.errors import RerankError
 from rerank.evaluation.label_sets import LabelSets
 from rerank.evaluation.labels import Labels
 from rerank.kernels.types import Bools, Ints, Items
@@ -23,6 +24,12 @@ class Rules:
     query_classes: Labels | None = None
     cameras: Labels | None = None
     query_cameras: Labels | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("query_classes", "cameras", "query_cameras"):
+            if not isinstance(getattr(self, name), Labels | None):
+                reader = "read_classes" if name == "query_classes" else "read_cameras"
+                raise RerankError(f"`{name}=` takes what rerank.{reader} returns, or Classes.")
 
 
 @dataclass(frozen=True)

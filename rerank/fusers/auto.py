@@ -23,13 +23,14 @@ from rerank.toolbox.estimates import (
 COPY = 0.95  # the overlap from which an input is a copy of another
 NOISE = 0.1  # added to shares, so that a ratio of two small ones decides nothing
 DOUBT = 0.6  # the gap in evidence at which the weaker of two inputs falls to 1 / e
+CLEARLY = 1.1  # how many times tighter an input must be to oust one that is unrelated to it
 MUTE = 0.05  # the weight below which an input is left out
 SHALLOW, GROWN = 20, 100  # lists below the first depth are grown to the second
 VOUCH = 0.15  # how much an input's own links count, beside those of the merged lists
 
 
-def _useful(rankings: Sequence[Ranking]) -> list[int]:
-    """The inputs that are neither random, nor copies, nor unrelated to others that agree."""
+def _distinct(rankings: Sequence[Ranking]) -> list[int]:
+    """The inputs that are neither random nor copies."""
     # The deepest copy is to stay, and the order in which inputs were given is to break no tie.
     merits = [(ranking.lengths.sum(), reciprocity(ranking, 10)) for ranking in rankings]
     everyone = sorted(range(len(rankings)), key=merits.__getitem__, reverse=True)
@@ -39,12 +40,7 @@ def _useful(rankings: Sequence[Ranking]) -> list[int]:
     for i in structured:
         if all(shared[i, j] < COPY for j in distinct):
             distinct.append(i)
-
-    confirmed = confirmation([rankings[i] for i in distinct])
-    np.fill_diagonal(confirmed, 0)
-    by_chance = len(rankings[0]) ** -0.5
-    related = np.maximum(confirmed, confirmed.T).max(axis=1) > by_chance
-    return list(compress(distinct, related)) or distinct
+    return distinct
 
 
 def _merged(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
@@ -92,7 +88,7 @@ def _evidence(rankings: Sequence[Ranking], shares: Floats) -> Floats:
     return np.asarray(np.log((NOISE + support(rankings, trial)) * quality**0.5))
 
 
-def _weights(rankings: Sequence[Ranking]) -> Floats:
+def _by_consensus(rankings: Sequence[Ranking]) -> Floats:
     """Equal weights, unless an input trails far behind, in its quality and in a trial consensus.
 
     Muting a good input costs far more than keeping a weak one, so a small gap moves nothing. And
@@ -103,6 +99,25 @@ def _weights(rankings: Sequence[Ranking]) -> Floats:
     doubts = ((evidence.max() - evidence) / DOUBT) ** 3 / (len(rankings) - 1) ** 0.5
     weights = shares * np.exp(-doubts)
     return np.asarray(weights / weights.max())
+
+
+def _weights(rankings: Sequence[Ranking]) -> Floats:
+    """Inputs that confirm each other are weighed by their consensus. Others have none to go by."""
+    if len(rankings) == 1 or not has_structure(rankings[0]):
+        return np.ones(len(rankings))
+    confirmed = confirmation(rankings)
+    np.fill_diagonal(confirmed, 0)
+    related = np.maximum(confirmed, confirmed.T).max(axis=1) > len(rankings[0]) ** -0.5
+
+    if not related.all():
+        # Noise of few dimensions is tight as it is, but only real groups close up when re-ranked.
+        tight = tightness([_grown(ranking) for ranking in rankings], widest=100)
+        leading = tight * CLEARLY >= tight.max()
+        if not (leading & related).any():
+            return np.asarray(leading, np.float64)
+    weights = np.zeros(len(rankings))
+    weights[related] = _by_consensus(list(compress(rankings, related)))
+    return weights
 
 
 def _fused(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
@@ -116,8 +131,8 @@ def _fused(rankings: Sequence[Ranking], weights: Floats) -> Ranking:
 
 
 def _collections(rankings: Sequence[Ranking]) -> tuple[Ranking, Floats]:
-    weights, useful = np.zeros(len(rankings)), _useful(rankings)
-    weights[useful] = _weights([rankings[i] for i in useful]) if len(useful) > 1 else 1
+    weights, useful = np.zeros(len(rankings)), _distinct(rankings)
+    weights[useful] = _weights([rankings[i] for i in useful])
     weights[weights < MUTE] = 0
     used = [i for i in useful if weights[i]]
     result = _fused([rankings[i] for i in used], weights[used])

@@ -152,7 +152,8 @@ class Step:
         settings = self.settings | supplied
         for name, parameter in self.method.parameters.items():
             if parameter.default is REQUIRED and parameter.keyword not in settings:
-                raise RerankError(f"{self.method.name} needs {name}: {parameter.expects}.")
+                cure = f"Give `{name}=`" if name in DATA_OPTIONS else f"Give {parameter.expects}"
+                raise RerankError(f"{self.method.name} needs {name}. {cure}.")
         method = self.method
         if method.built_in:
             return method.function(*inputs, **settings)
@@ -271,7 +272,8 @@ def find(name: str, *kinds: Kind) -> Method:
             cure = f"`rerank methods {kinds[0]}s` lists those."
             raise RerankError(f"{name} is a {kind}, and a {wanted} is needed here. {cure}")
     known = [other for kind in kinds for other in names(kind)]
-    raise RerankError(f"there is no {wanted} {name!r}. {suggest(name, known)}")
+    cure = "Give each method of a chain on its own." if "+" in name else suggest(name, known)
+    raise RerankError(f"there is no {wanted} {name!r}. {cure}")
 
 
 def step(spec: str, *kinds: Kind, **settings: Any) -> Step:

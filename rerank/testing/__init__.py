@@ -93,7 +93,8 @@ def _steps(target: Target, kinds: tuple[Kind, ...]) -> list[Step]:
     ]
     if not methods:
         raise RerankError(
-            f"{path} registers no method. Put @reranker, @fuser, @ranker or @metric on a function."
+            f"{path} registers no method. Put @reranker, @fuser, @ranker or @metric on a function. "
+            "A package needs a pyproject.toml that names it as an entry point."
         )
     return [Step(method, {}) for method in methods]
 

@@ -10,7 +10,7 @@ from rerank.kernels.rows import ranks_in
 from rerank.kernels.types import ABSENT, PADDING, Array, Floats, Items
 from rerank.ranking import Ranking
 
-_SIZES = (3, 6, 12, 25, 50)
+_SIZES = (3, 6, 12, 25, 50, 100)
 _CHANCE = 0.02
 """Shares this small are noise, and are not to decide a ratio."""
 
@@ -75,10 +75,10 @@ def _closures(ranking: Ranking, sizes: Sequence[int]) -> list[float]:
     return list(map(at, sizes))
 
 
-def tightness(rankings: Sequence[Ranking]) -> Floats:
+def tightness(rankings: Sequence[Ranking], widest: int = 50) -> Floats:
     """For each collection, its closure above chance at the size of group that suits it best."""
     count, depth = len(rankings[0]), min(ranking.depth for ranking in rankings)
-    sizes = [k for k in _SIZES if k < min(depth, count / 3)] or _SIZES[:1]
+    sizes = [k for k in _SIZES if k <= widest and k < min(depth, count / 3)] or _SIZES[:1]
     chances = [k / count for k in sizes]
     return np.array([max(map(_above, _closures(r, sizes), chances)) for r in rankings], np.float64)
 
