@@ -40,7 +40,13 @@ def deaf(ranking):
 def start(line, **variables):
     command = [sys.executable, "-m", "rerank", *line.split()]
     environment = child_environment() | variables
-    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+
+    def heed_ctrl_c():  # a shell's background jobs inherit that it is ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    return subprocess.Popen(
+        command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    )
 
 
 @pytest.mark.parametrize(("method", "status"), [("stuck", -signal.SIGINT), ("deaf", 130)])
