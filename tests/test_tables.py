@@ -247,3 +247,17 @@ def test_an_input_of_weight_zero_changes_nothing(method):
     a, b, c = (Ranking.from_dict(random_run(rng, depth=depth)) for depth in (5, 20, 5))
     with_it = rerank.fuse([a, b, c], method, weights=[2, 0, 1])
     assert with_it.to_dict() == rerank.fuse([a, c], method, weights=[2, 1]).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "cause"),
+    [
+        (rerank.read, "```csv\nqid,docno,score\nq1,d1,2\n```\n", "Markdown fence"),
+        (rerank.read, "7\t3,100\t1\n7\t52\t2\n9\t52\t1\n9\t14\t2\n", "comma inside a number"),
+        (rerank.read_answers, "id,answer,Remarks\nq1,a b,ok\nq2,c,ok\n", "one item or several"),
+    ],
+)
+def test_pasted_and_annotated_files_are_not_misread(files, reader, text, cause):
+    files(a=text)
+    with pytest.raises(rerank.RerankError, match=cause):
+        reader("a.txt")

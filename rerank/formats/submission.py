@@ -92,7 +92,7 @@ def fits(source: Source, truth: bool = False) -> bool:
     several = matches(items, r"\S\s+\S").any()
     if table.header is None:  # a tab follows a mere label, and commas may be decimal
         decimal = matches(source.top.fields().values, r"^-?\d+,\d+$").mean() > 0.5
-        return table.separator != "\t" and not decimal
+        return table.separator != "\t" and not decimal and not matches(queries, "\t").any()
     values = any(
         columns.find(table.header, kind) is not None for kind in ("score", "rank", "distance")
     )

@@ -203,6 +203,8 @@ class Text:
                 self.comment = top[0].rpartition("#")[2].partition("\n")[0].strip() or self.comment
         if not data:
             raise FileError(path, None, "it is empty, or holds only # comments.")
+        if data.lstrip().startswith(b"```"):
+            raise FileError(path, None, "it starts with a Markdown fence. Remove the ``` lines.")
         self.head = Block(path, self._line - data.count(b"\n"), data)
 
     def _read(self) -> bytes:

@@ -135,6 +135,12 @@ def read_answers(path: PathLike) -> Answers:
             raise RerankError(
                 "its last column may be grades or answers. Save it as query,item item."
             )
+        spaced = matches(encode(items)[0], r"\S\s+\S").any()
+        if text and spaced and len(encode(queries)[0]) == len(items):
+            raise RerankError(
+                "its answers hold spaces, so each may be one item or several. Keep only the two "
+                "columns query,item item."
+            )
         right = to_arrow(grades > 0)
         return Answers(queries.filter(right), items.filter(right))
 
